@@ -1,0 +1,8 @@
+"""Array types. Shapes are written with n rows, p terms and k classes or clusters."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]

@@ -1,0 +1,1 @@
+"""Files and rows to typed columns, and columns to a design matrix."""
