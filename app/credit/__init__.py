@@ -1,0 +1,1 @@
+"""Lending decisions on top of a two-class model."""
