@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from app.credit.options import Policy
 from app.limits import MAX_COLUMNS, MAX_TERMS
 from app.schema import Name, Number, Schema
+from app.stats.calibration import BrokenLine
 from app.tabular.features import Feature, Term
 
 Probability = Annotated[float, Field(ge=0, le=1)]
@@ -30,14 +31,16 @@ class Calibration(Schema):
             raise ValueError("`w` and `log_odds` must be equally long, and both must rise")
         return self
 
+    def line(self) -> BrokenLine:
+        return BrokenLine(self.w, self.log_odds)
+
 
 class Credit(Schema):
     bad_class: Name
     policy: Policy
     """What the bank chose; `calibration` and the two cut-offs have it worked in."""
     calibration: Calibration
-    bad_rate: Annotated[float, Field(gt=0, lt=1)]
-    """The population's bad rate if one was stated, or else the training data's."""
+    training_bad_rate: Annotated[float, Field(gt=0, lt=1)]
     approve_below: Probability
     decline_above: Probability
     cutoffs_from: Literal["cutoffs", "costs", "class"]
@@ -45,7 +48,13 @@ class Credit(Schema):
     """The average applicant: each term's mean in training."""
     limits: Annotated[dict[Name, tuple[float, float]], Field(max_length=MAX_COLUMNS)]
     """For each number, the range beyond which an applicant is referred."""
+    least_filled: Annotated[int, Field(ge=1, le=MAX_COLUMNS)]
+    """An applicant who fills in fewer of the model's fields is referred."""
     protected: list[Name] = Field(default_factory=list)
+
+    @property
+    def bad_rate(self) -> float:
+        return self.policy.population_bad_rate or self.training_bad_rate
 
     def check_against(
         self, classes: Sequence[str], features: Sequence[Feature], terms: Sequence[Term]

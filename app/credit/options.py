@@ -62,13 +62,17 @@ class Policy(Schema):
     """By default the cut-off of least `costs` or, without costs, the one at which W = 0."""
     reason_wording: dict[Name, Wording] = Field(default_factory=dict, max_length=MAX_COLUMNS)
     """For each feature, the text shown when it counts against an applicant."""
+    gap_wording: dict[Name, Wording] = Field(default_factory=dict, max_length=MAX_COLUMNS)
+    """The text shown instead when the feature counts against an applicant for being left empty."""
 
 
 class CreditOptions(Policy):
-    bad_class: Name | int | bool | None = None
+    bad_class: Name | bool | int | float | None = None
     """The class that defaults. Naming it adds `credit` to every answer of a two-class model."""
     protected: list[Name] = Field(default_factory=list, max_length=20)
     """Columns kept out of the score, across whose groups approval rates are compared."""
+    calibration: Literal["auto", "straight"] = "auto"
+    """`straight` keeps points a plain sum over fields, even where a bent line would fit better."""
 
     @model_validator(mode="after")
     def _require_bad_class(self) -> Self:

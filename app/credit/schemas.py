@@ -27,7 +27,7 @@ class CreditAnswer(Schema):
     outcome: Outcome
     reasons: list[Reason]
     """Up to four fields that cost the most points, the costliest first."""
-    notes: list[OutcomeNote]
+    note: OutcomeNote | None
     average_points: float
     """The points of the average applicant."""
     contributions: dict[str, float]
@@ -41,7 +41,7 @@ class CreditColumns(Schema):
     points: list[float | None]
     outcome: list[Outcome | None]
     reasons: list[list[Reason] | None]
-    notes: list[list[OutcomeNote] | None]
+    note: list[OutcomeNote | None]
     average_points: list[float | None]
     contributions: dict[str, list[float | None]]
 
@@ -85,14 +85,18 @@ class Tally(Schema):
 
     good: list[float]
     bad: list[float]
+    good_referred: float
+    """Rows in no band, since too little was filled in to trust their score."""
+    bad_referred: float
 
 
 class ScoreBands(Schema):
     """Out-of-fold scores in narrow bands, from which any cut-off is judged without the data."""
 
+    edges: list[float]
+    """The value of W at which each band but the first starts."""
     w: list[float]
-    held: list[bool]
-    """True for a band of applicants who are referred whatever their score."""
+    """Each band's mean."""
     everyone: Tally
     groups: dict[str, dict[str, Tally]]
 
@@ -100,7 +104,6 @@ class ScoreBands(Schema):
 class CreditAnalysis(Schema):
     """Measured out of fold, and weighted to the population bad rate where one is stated."""
 
-    training_bad_rate: float
     at_cutoffs: Rates
     calibration: list[CalibrationBand]
     trade_off: list[TradeOff]
