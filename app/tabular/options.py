@@ -30,15 +30,15 @@ class ReadOptions(Schema):
     separator: Literal[",", ";", "\t", "|", " "] | None = None
     decimal: Decimal | None = None
     """The decimal mark. The other mark then separates thousands."""
+    percent: Literal["points", "fraction"] | None = None
+    """Whether the text 12.5% is 12.5, the default, or 0.125."""
     header_row: Annotated[int, Field(ge=0, le=1000)] | None = None
     """The row that names the columns, from 1. With 0 they are named `column_1` and so on."""
     day_first: bool | None = None
     """Whether 01/02/2024 is the first of February."""
-    missing: Annotated[list[Annotated[str, Field(max_length=50)]], Field(max_length=50)] | None = (
-        None
-    )
+    missing: Annotated[list[Name], Field(max_length=50)] | None = None
     """The texts that mean a gap, in place of the usual ones. An empty cell is always a gap."""
-    types: Annotated[dict[Name, ColumnType], Field(max_length=MAX_COLUMNS)] = {}
+    types: dict[Name, ColumnType] = Field(default_factory=dict, max_length=MAX_COLUMNS)
     """The type of each named column."""
 
     @field_validator("encoding")

@@ -10,6 +10,7 @@ from app.limits import MAX_MAGNITUDE
 from app.stats.arrays import Floats
 from app.tabular.features import Feature
 from app.tabular.labels import match_key
+from app.tabular.source import fits_in_a_cell
 
 
 def feature_columns(names: Sequence[str], features: Sequence[Feature]) -> dict[str, str]:
@@ -39,7 +40,8 @@ def raw_matrix(
         if not feature.used:
             values[:] = np.nan
             continue
-        cells = frame.get_column(columns[feature.name])
+        # Renamed, because polars takes a name such as ^a$ for a pattern.
+        cells = frame.get_column(columns[feature.name]).alias("cell")
         values[:] = _numbers(cells) if feature.type == "number" else _codes(cells, feature)
         # NaN fails both comparisons, so a clean column costs two quick passes.
         if not values.min(initial=0) >= -MAX_MAGNITUDE or values.max(initial=0) > MAX_MAGNITUDE:
@@ -67,7 +69,7 @@ def _numbers(cells: pl.Series) -> Floats:
 
 def _codes(cells: pl.Series, feature: Feature) -> Floats:
     """Each cell's position in the feature's levels. Only distinct values pass through Python."""
-    if cells.dtype.is_nested():
+    if not fits_in_a_cell(cells.dtype):
         return np.full(len(cells), np.nan)
     if not cells.dtype.is_numeric():
         cells = cells.cast(pl.String)

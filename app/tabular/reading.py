@@ -1,18 +1,164 @@
 """The one reader: a file, or JSON rows, to a `Table`."""
 
-import dataclasses
+import hashlib
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from pathlib import Path
 
 import polars as pl
 
-from app.tabular.options import ReadOptions
+from app.errors import Fault, Invalid, listing
+from app.tabular.dates import Dates
+from app.tabular.formats import open_source
+from app.tabular.inference import Spelling, Text
+from app.tabular.labels import match_key
+from app.tabular.numbers import Numbers
+from app.tabular.options import ColumnType, Layout, ReadOptions
+from app.tabular.pieces import pack, unpack
 from app.tabular.rows import table_from_rows
+from app.tabular.source import FLAW, LINE, Source, fits_in_a_cell
+from app.tabular.summary import Tally
 from app.tabular.table import Table
+from app.tabular.typist import Misfits, Typist
 
 __all__ = ["read_table", "table_from_rows"]
 
+_MOST_FAULTS = 20
 
-def read_table(path: Path, filename: str, options: ReadOptions, scratch: Path) -> Table:
-    """Read a comma-separated file."""
-    frame = pl.read_csv(path, infer_schema_length=None, null_values=["NA", "?"])
-    return dataclasses.replace(table_from_rows(frame.to_dicts()), notes=[f"Read {filename}."])
+
+def read_table(
+    path: Path,
+    filename: str,
+    options: ReadOptions,
+    scratch: Path,
+    progress: Callable[[float], None] = lambda share: None,
+) -> Table:
+    """Check and summarise the whole file. Its rows wait in `scratch`, which the caller removes."""
+    with ThreadPoolExecutor(1) as pool:
+        digest = pool.submit(_sha256, path, options)
+        source = open_source(path, filename, options, scratch)
+        rest = source.chunks()
+        first = next(rest)
+        typist = Typist(first[0], _kinds(source, first[0], options), options, source.layout)
+        spool = Path(tempfile.mkdtemp(dir=scratch))
+        tallies = _spool(chain([first], rest), source, typist, spool, progress)
+        while tallies is None:
+            tallies = _spool(source.chunks(), source, typist, spool, progress)
+    columns = [tally.column() for tally in tallies]
+    names = [column.name for column in columns]
+
+    def pieces() -> Iterator[bytes]:
+        return (piece.read_bytes() for piece in sorted(spool.iterdir()))
+
+    def chunks(wanted: Sequence[str]) -> Iterator[pl.DataFrame]:
+        return (unpack(piece, names, wanted) for piece in pieces())
+
+    spellings = dict(zip(names, typist.spellings.values(), strict=True))
+    layout, notes = describe(source, spellings)
+    if left_out := [name for name in source.names if name not in spellings]:
+        notes.append(f"Left out {listing(left_out)}: only numbers, text and dates are read.")
+    return Table(columns, tallies[0].rows, chunks, digest.result(), notes, layout, pieces)
+
+
+def _sha256(path: Path, options: ReadOptions) -> str:
+    """The file's hash. Overrides change what is read, so they are hashed after it."""
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256")
+    if options != ReadOptions():
+        digest.update(options.model_dump_json(exclude_defaults=True).encode())
+    return digest.hexdigest()
+
+
+def _kinds(
+    source: Source, first: pl.DataFrame, options: ReadOptions
+) -> dict[str, ColumnType | None]:
+    keys = [match_key(name) for name in source.names]
+    if unknown := [name for name in options.types if match_key(name) not in keys]:
+        raise Invalid.at(
+            "read.types",
+            f"`read.types` names {listing(unknown)}. Choose from {listing(source.names)}.",
+            code="unknown_column",
+        )
+    imposed = {match_key(name): kind for name, kind in options.types.items()}
+    kinds = {
+        str(position): imposed.get(key)
+        for position, key in enumerate(keys)
+        if fits_in_a_cell(first[str(position)].dtype)
+    }
+    if not kinds:
+        raise Invalid("No column holds numbers, text or dates. Flatten the data.", code="no_rows")
+    return kinds
+
+
+def _spool(
+    chunks: Iterator[tuple[pl.DataFrame, float]],
+    source: Source,
+    typist: Typist,
+    spool: Path,
+    progress: Callable[[float], None],
+) -> list[Tally] | None:
+    """One pass over the file. None if a late row changed how a column is read: go again."""
+    tallies = [Tally(source.names[int(name)], way.kind) for name, way in typist.spellings.items()]
+    for index, (chunk, share) in enumerate(chunks):
+        first_row = tallies[0].rows + 1
+        if FLAW in chunk.columns and chunk[FLAW].count():
+            rows = chunk[FLAW].is_not_null().arg_true().head(_MOST_FAULTS)
+            raise _refusal([(row, None, chunk[FLAW][row]) for row in rows], chunk, first_row)
+        typed, misfits = typist.convert(chunk)
+        if misfits:
+            if typist.learn(chunk, misfits):
+                return None
+            raise _refusal(_complaints(chunk, misfits, source, typist), chunk, first_row)
+        for tally, cells in zip(tallies, typed, strict=True):
+            tally.add(cells)
+        (spool / f"{index:09}").write_bytes(pack(typed))
+        progress(share)
+    return tallies
+
+
+def _complaints(
+    chunk: pl.DataFrame, misfits: Misfits, source: Source, typist: Typist
+) -> list[tuple[int, str | None, str]]:
+    cells = sorted((row, int(at)) for at, rows in misfits.items() for row in rows[:_MOST_FAULTS])
+    return [
+        (row, source.names[at], typist.complaint(str(at), source.names[at], chunk[str(at)][row]))
+        for row, at in cells[:_MOST_FAULTS]
+    ]
+
+
+def _refusal(found: list[tuple[int, str | None, str]], chunk: pl.DataFrame, first: int) -> Invalid:
+    """`found` holds the position in the chunk, the field and the complaint."""
+    faults = []
+    for row, field, complaint in found:
+        line = f" (line {chunk[LINE][row]} of the file)" if LINE in chunk.columns else ""
+        faults.append(Fault(f"Row {first + row}{line}: {complaint}", field, first + row))
+    return Invalid(faults[0].message, code="bad_value" if found[0][1] else "bad_row", errors=faults)
+
+
+def describe(source: Source, spellings: dict[str, Spelling]) -> tuple[Layout, list[str]]:
+    """How the file was read: as fields, and in words wherever the reader made a choice."""
+    by_remark: dict[str, list[str]] = {}
+    for name, spelling in spellings.items():
+        if remark := _remark(spelling):
+            by_remark.setdefault(remark, []).append(name)
+    marks = [way.decimal for way in spellings.values() if isinstance(way, Numbers)]
+    layout = source.layout
+    if marks and layout.format == "csv":
+        layout = layout.model_copy(update={"decimal": max(marks, key=marks.count)})
+    details = layout.model_dump(exclude_none=True, exclude={"format"})
+    said = "".join(f", {key.replace('_', ' ')} {value!r}" for key, value in details.items())
+    remarks = [f"{listing(names)}: {remark}" for remark, names in by_remark.items()]
+    return layout, [f"Read as {layout.format}{said}.", *source.notes, *remarks]
+
+
+def _remark(spelling: Spelling) -> str | None:
+    match spelling:
+        case Text(reason=str(reason)):
+            return f"read as text, because {reason}. `read.types` changes that."
+        case Numbers(unit="%", divisor=1):
+            return "12.5% is read as 12.5. Set `read.percent` to 'fraction' for 0.125."
+        case Dates(ambiguous=True):
+            return "01/02/2024 is read as 1 February. Set `read.day_first` to false for 2 January."
+    return None

@@ -6,7 +6,7 @@ from typing import cast
 
 import polars as pl
 
-from app.limits import MAX_LEVELS
+from app.limits import MAX_LEVELS, MAX_NAME_LENGTH
 from app.tabular.labels import label_of, match_key
 from app.tabular.options import ColumnType
 from app.tabular.table import Column
@@ -20,15 +20,15 @@ class Tally:
 
     def __init__(self, name: str, kind: ColumnType) -> None:
         self._name, self._kind = name, kind
-        self._missing = self._present = 0
+        self.rows = self._missing = 0
         self._low, self._high = math.inf, -math.inf
         self._sums: list[float] = []
         self._spellings: Counter[str | float] | None = None if kind == "date" else Counter()
 
     def add(self, cells: pl.Series) -> None:
         self._missing += cells.null_count()
-        values = cells.drop_nulls()
-        self._present += len(values)
+        values = cells.alias("value").drop_nulls()
+        self.rows += len(cells)
         if self._kind == "number" and len(values):
             self._low = min(self._low, cast(float, values.min()))
             self._high = max(self._high, cast(float, values.max()))
@@ -39,7 +39,7 @@ class Tally:
     def _count(self, spellings: Counter[str | float], values: pl.Series) -> None:
         # A measurement shows itself in its first rows, which spares counting the rest.
         if values.head(_MAX_SPELLINGS + 500).n_unique() <= _MAX_SPELLINGS:
-            spellings.update(dict(values.alias("value").value_counts().iter_rows()))
+            spellings.update(dict(values.value_counts().iter_rows()))
             if len(spellings) <= _MAX_SPELLINGS:
                 return
         self._spellings = None
@@ -52,7 +52,7 @@ class Tally:
             missing=self._missing,
             low=self._low if measured else None,
             high=self._high if measured else None,
-            mean=math.fsum(self._sums) / self._present if measured else None,
+            mean=math.fsum(self._sums) / (self.rows - self._missing) if measured else None,
             levels=self._levels(),
         )
 
@@ -65,7 +65,7 @@ class Tally:
         # Sorted, so that neither the order of levels nor a tie of spellings depends on row order.
         for value, rows in sorted(self._spellings.items()):
             merged.setdefault(match_key(value), Counter())[label_of(value)] += rows
-        if len(merged) > MAX_LEVELS:
+        if len(merged) > MAX_LEVELS or any(len(key) > MAX_NAME_LENGTH for key in merged):
             return None
         levels = {max(group, key=group.__getitem__): group.total() for group in merged.values()}
         return levels if self._kind == "number" else dict(sorted(levels.items()))

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from app.errors import Invalid, listing
 from app.schema import Schema
 from app.tabular.labels import match_key
+from app.tabular.options import ColumnType, Layout
 
 if TYPE_CHECKING:
     import polars as pl
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 class Column(Schema):
     name: str
-    type: Literal["number", "text", "date"]
+    type: ColumnType
     missing: int
     low: float | None = None
     high: float | None = None
@@ -31,6 +32,10 @@ class Table:
     chunks: Callable[[Sequence[str]], Iterator["pl.DataFrame"]]
     sha256: str
     notes: list[str] = field(default_factory=list)
+    # How the file was read; None for JSON rows.
+    layout: Layout | None = None
+    # Where the rows are already packed, yields all columns as `pieces.pack` made them.
+    pieces: Callable[[], Iterator[bytes]] | None = None
 
     def column(self, name: str, option: str) -> Column:
         """The column that the request's `option` names, in any letter case."""

@@ -1,0 +1,177 @@
+"""Opening a file by what it holds, whatever its name says."""
+
+import dataclasses
+import gzip
+import re
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import orjson
+import polars as pl
+
+from app.errors import Invalid, TooLarge, listing
+from app.limits import MAX_ROWS
+from app.tabular.compression import check_expansion, gunzip
+from app.tabular.labels import match_key
+from app.tabular.options import Layout, ReadOptions
+from app.tabular.source import (
+    LINE,
+    Source,
+    chunk_rows,
+    column_names,
+    damaged,
+    positions,
+)
+
+_FORMATS = "CSV, TSV, .xlsx, Parquet, Arrow, JSON Lines or SPSS .sav"
+_BOM = rb"(\xef\xbb\xbf)?\s*"
+_NOT_READ = {
+    rb"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password",
+    rb"%PDF": "a PDF document",
+    _BOM + rb"\[\s*[\[{]": "a JSON array",
+    _BOM + rb"<(\?xml|!DOCTYPE|html|table)": "HTML or XML",
+    rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!|\x1f\x8b": "an archive",
+}
+_TOTALS = ("total", "totals", "grand total", "sum", "razem", "suma", "ogółem", "合计", "总计")
+
+
+def open_source(path: Path, filename: str, options: ReadOptions, scratch: Path) -> Source:
+    """`scratch` is a folder that must outlive the source."""
+    packed = path.stat().st_size
+    with _damage_explained(filename):
+        gzipped = _start(path).startswith(b"\x1f\x8b")
+        if gzipped:
+            unpacked = Path(tempfile.mkdtemp(dir=scratch)) / "unpacked"
+            gunzip(path, unpacked)
+            path = unpacked
+        source = _open(path, options)
+    has_lines = source.layout.header_row is not None
+
+    def chunks() -> Iterator[tuple[pl.DataFrame, float]]:
+        rows = size = 0
+        with _damage_explained(filename):
+            for frame, share in source.chunks():
+                if has_lines:
+                    frame = _data_rows(frame, len(source.names), share == 1, source.notes)
+                else:
+                    size += int(frame.estimated_size())
+                    check_expansion(packed, size // 4)  # Small integers widen as they are read.
+                rows += frame.height
+                if rows > MAX_ROWS:
+                    raise TooLarge(f"The file has more than {MAX_ROWS:,} rows. Split it.")
+                if frame.height:
+                    yield frame, share
+        if not rows:
+            raise Invalid("The file has no rows of data. Send at least one.", code="no_rows")
+
+    layout = source.layout.model_copy(update={"compression": "gzip" if gzipped else None})
+    return dataclasses.replace(source, chunks=chunks, layout=layout)
+
+
+def _start(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(256)
+
+
+def _open(path: Path, options: ReadOptions) -> Source:
+    start = _start(path)
+    for pattern, what in _NOT_READ.items():
+        if re.match(pattern, start):
+            raise Invalid(f"The file is {what}. Save it as {_FORMATS}.", code="unreadable_file")
+    if start.startswith(b"PAR1\x15"):
+        return _scanned(pl.scan_parquet(path, glob=False), Layout(format="parquet"))
+    if start.startswith(b"ARROW1\0"):
+        return _scanned(pl.scan_ipc(path, glob=False), Layout(format="arrow"))
+    if start.startswith(b"\xff\xff\xff\xff"):
+        return _scanned(pl.read_ipc_stream(path).lazy(), Layout(format="arrow"))
+    if re.match(_BOM + rb'\{\s*"', start):
+        return _open_json_lines(path)
+    # Imported here, so that no file waits for another format's libraries.
+    if start.startswith(b"PK\x03\x04"):
+        from app.tabular.workbook import open_workbook
+
+        return open_workbook(path, options)
+    if start.startswith((b"$FL2", b"$FL3")):
+        from app.tabular.spss import open_spss
+
+        return open_spss(path, options)
+    from app.tabular.delimited import open_delimited
+
+    return open_delimited(path, options)
+
+
+@contextmanager
+def _damage_explained(filename: str) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError as error:
+        raise Invalid(
+            f"{listing([filename])} is not {getattr(error, 'encoding', 'Unicode')} text "
+            f"throughout. Set `read.encoding`, or save it again as {_FORMATS}.",
+            code="unreadable_file",
+        ) from None
+    except (
+        pl.exceptions.PolarsError,
+        pl.exceptions.PanicException,
+        zipfile.BadZipFile,
+        gzip.BadGzipFile,
+        zlib.error,
+        EOFError,
+    ):
+        raise damaged() from None
+
+
+def _data_rows(frame: pl.DataFrame, width: int, is_last: bool, notes: list[str]) -> pl.DataFrame:
+    """Without empty rows, or a row of totals at the very end."""
+    empty = pl.repeat(True, frame.height, eager=True)
+    for cells in frame[positions(width)]:
+        is_text = cells.dtype == pl.String
+        empty &= (cells.str.strip_chars() == "").fill_null(True) if is_text else cells.is_null()
+        if not empty.any():
+            break
+    else:
+        frame = frame.filter(~empty)
+    if is_last and frame.height > 1:
+        first = next(cell for cell in frame[positions(width)].row(-1) if cell is not None)
+        if isinstance(first, str) and match_key(first).rstrip(":：") in _TOTALS:
+            note = f"Line {frame[LINE][-1]:,} was left out as a row of totals."
+            if note not in notes:
+                notes.append(note)
+            return frame.head(-1)
+    return frame
+
+
+def _scanned(scan: pl.LazyFrame, layout: Layout) -> Source:
+    # pandas saves its row numbers under this name.
+    scan = scan.drop("__index_level_0__", strict=False)
+    names = scan.collect_schema().names()
+    rows = scan.select(pl.len()).collect().item()
+
+    def chunks() -> Iterator[tuple[pl.DataFrame, float]]:
+        done = 0
+        for frame in scan.collect_batches(chunk_size=chunk_rows(len(names))):
+            frame.columns = positions(len(names))
+            done += frame.height
+            yield frame, done / rows
+
+    return Source(column_names(names), chunks, layout)
+
+
+def _open_json_lines(path: Path) -> Source:
+    """Values are read as text and typed as in CSV, so that a stray one is caught the same way."""
+    fields: dict[str, None] = {}
+    with path.open("rb") as file:
+        for number, line in enumerate(file, 1):
+            try:
+                fields.update(dict.fromkeys(orjson.loads(line.strip() or b"{}").keys()))
+            except (orjson.JSONDecodeError, AttributeError):
+                raise Invalid(
+                    f"Line {number:,} is not a JSON object. Put one on each line.",
+                    code="unreadable_file",
+                ) from None
+    scan = pl.scan_ndjson(path, schema=dict.fromkeys(fields, pl.String))
+    return _scanned(scan, Layout(format="jsonl", encoding="utf-8"))
