@@ -1,0 +1,54 @@
+"""Each training row's class scores as if it had been left out, with no refitting.
+
+Leaving a case out moves its class's mean and changes a covariance by a matrix of rank one, so
+Sherman and Morrison's formula gives the new distances from the old.
+"""
+
+import numpy as np
+
+from app.stats.arrays import Floats, Ints
+from app.stats.covariance import TOLERANCE
+from app.stats.discriminant import SEPARATE, Discriminant, squared_gaps
+from app.stats.rule import Rule, distances
+
+
+def leave_one_out_scores(
+    fit: Discriminant, design: Floats, labels: Ints, weights: Floats | None = None
+) -> Floats:
+    """Scores (n, k) of rows that `fit` was made from; NaN where there is no fit without the row.
+
+    A row of weight above 1 stands for that many cases, of which one is left out.
+    """
+    rule, own = _distance_rule(fit), (np.arange(len(labels)), labels)
+    squared = distances(rule, design)
+    assert squared is not None
+    removed = 1.0 if weights is None else np.minimum(weights, 1)
+    counts, to_own = fit.moments.counts[labels], squared[own]
+    freedom = counts - 1 if fit.method in SEPARATE else fit.moments.freedom
+    with np.errstate(divide="ignore", invalid="ignore"):
+        stretch = counts / (counts - removed)  # Of the row's gap from its class's mean.
+        pull = (1 - fit.shrinkage) * removed * stretch / freedom
+        remaining = 1 - pull * to_own  # The scatter's determinant, after over before.
+        rescaling = (freedom - removed) / np.asarray(freedom)
+        if fit.method not in SEPARATE:
+            apart = squared_gaps(rule.whitened_means)[labels]
+            products = (squared + to_own[:, None] - apart) / 2
+            squared += (pull / remaining)[:, None] * products**2
+            squared *= rescaling[..., None]
+        squared[own] = rescaling * stretch**2 * to_own / remaining
+        if fit.method == "quadratic":
+            squared[own] += np.log(remaining) - design.shape[1] * np.log(rescaling)
+    scores: Floats = rule.constants - squared / 2
+    scores[~((remaining > TOLERANCE) & (counts > removed) & (rescaling > 0))] = np.nan
+    return scores
+
+
+def _distance_rule(fit: Discriminant) -> Rule:
+    """The same rule in the form s_i = constants_i - D²_i / 2."""
+    rule = fit.rule
+    if fit.method in SEPARATE:
+        return rule
+    assert rule.canonical is not None
+    reduced = len(rule.canonical) < len(fit.canonical.eigenvalues)
+    whiteners = rule.canonical[None] if reduced else rule.whiteners
+    return Rule(rule.center, np.log(fit.priors), means=rule.means, whiteners=whiteners)

@@ -1,0 +1,118 @@
+"""Stepwise selection by Wilks' lambda. A group of terms, such as one category's, moves whole."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.stats.arrays import Floats, Ints
+from app.stats.covariance import TOLERANCE, deviations, rescale
+from app.stats.moments import Moments
+from app.stats.significance import FTest, wilks_test
+
+
+@dataclass(frozen=True)
+class Move:
+    """What one group adds to the others in the model."""
+
+    group: int
+    log_lambda: float  # ln of the partial Wilks' lambda
+    test: FTest
+
+
+@dataclass(frozen=True)
+class Step:
+    move: Move
+    entered: bool
+    wilks_lambda: float  # Of the model after the step.
+
+
+class Selection:
+    """The within and total scatter, swept on the groups that are in the model.
+
+    After sweeping, an outside group's block is its scatter given the model's terms, and an inside
+    group's is minus the inverse of its scatter given the others.
+    """
+
+    def __init__(
+        self, moments: Moments, pooled: Floats, groups: Sequence[Ints], *, full: bool = False
+    ) -> None:
+        within = pooled * moments.freedom
+        self._swept = rescale(np.array([within, within + moments.between]), deviations(within))
+        self._groups, self._k, self._freedom = groups, len(moments.counts), moments.freedom
+        self.inside = set(range(len(groups)) if full else ())
+        self.log_lambda = 0.0
+        if full:
+            self.log_lambda = _log_ratio(self._swept)
+            self._swept = -np.linalg.inv(self._swept)
+
+    def weigh(self, group: int) -> Move | None:
+        """The test to enter or to remove; None for a group that the model already explains."""
+        terms = self._groups[group]
+        blocks = self._swept[:, terms[:, None], terms]
+        others = sum(len(self._groups[other]) for other in self.inside if other != group)
+        if group in self.inside:
+            log_lambda = -_log_ratio(blocks)
+        elif np.linalg.eigvalsh(blocks[0])[0] > TOLERANCE:
+            log_lambda = _log_ratio(blocks)
+        else:
+            return None
+        test = wilks_test(log_lambda, len(terms), self._k, self._freedom - others)
+        return Move(group, min(log_lambda, 0.0), test)
+
+    def apply(self, move: Move) -> Step:
+        terms, entering = self._groups[move.group], move.group not in self.inside
+        sign = 1 if entering else -1
+        for matrix in self._swept:
+            inverse = np.linalg.inv(matrix[np.ix_(terms, terms)])
+            slopes = matrix[:, terms] @ inverse
+            matrix -= slopes @ matrix[terms]
+            matrix[:, terms], matrix[terms] = sign * slopes, sign * slopes.T
+            matrix[np.ix_(terms, terms)] = -inverse
+        self.inside ^= {move.group}
+        self.log_lambda += sign * move.log_lambda
+        return Step(move, entering, float(np.exp(self.log_lambda)))
+
+
+def _log_ratio(pair: Floats) -> float:
+    within, total = np.linalg.slogdet(pair).logabsdet
+    return float(within - total)
+
+
+def select_groups(
+    moments: Moments,
+    pooled: Floats,
+    groups: Sequence[Ints],
+    *,
+    direction: str,
+    passes: Callable[[Move, bool], bool],
+    forced: Collection[int] = (),
+) -> tuple[set[int], list[Step]]:
+    """The chosen groups and the steps taken. `backward` needs `pooled` to have full rank.
+
+    `passes(move, True)` says whether a group may enter, and `passes(move, False)` may stay.
+    """
+    selection = Selection(moments, pooled, groups, full=direction == "backward")
+    steps = []
+    for group in forced:
+        if group not in selection.inside and (move := selection.weigh(group)):
+            steps.append(selection.apply(move))
+    # Groups of different sizes could otherwise enter and leave in a circle.
+    visited = {frozenset(selection.inside)}
+    while True:
+        moves = [
+            move
+            for group in range(len(groups))
+            if group not in forced
+            and frozenset(selection.inside ^ {group}) not in visited
+            and (move := selection.weigh(group))
+        ]
+        leaving = [m for m in moves if m.group in selection.inside and not passes(m, False)]
+        entering = [m for m in moves if m.group not in selection.inside and passes(m, True)]
+        if leaving and direction != "forward":
+            steps.append(selection.apply(max(leaving, key=lambda move: move.log_lambda)))
+        elif entering and direction != "backward":
+            steps.append(selection.apply(min(entering, key=lambda move: move.log_lambda)))
+        else:
+            return selection.inside, steps
+        visited.add(frozenset(selection.inside))
