@@ -1,0 +1,61 @@
+"""What to compute, and how much memory that takes."""
+
+from bisect import bisect_right
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from app.stats.arrays import Floats
+
+Method = Literal["kmeans", "hierarchical", "density", "mixture"]
+Linkage = Literal["single", "complete", "average", "weighted", "centroid", "median", "ward"]
+Metric = Literal["euclidean", "sqeuclidean", "manhattan", "cosine", "mahalanobis"]
+# Called with the share of the work that is done, from 0 to 1.
+Progress = Callable[[float], None]
+
+# These linkages work on cluster centres, which only Euclidean geometry has.
+CENTRE_LINKAGES = ("centroid", "median", "ward")
+
+
+@dataclass(frozen=True)
+class Plan:
+    method: Method
+    k: int | None = None  # None: estimate it, unless `height` or `initial_centers` settles it
+    max_k: int = 10
+    height: float | None = None
+    standardize: bool = True
+    linkage: Linkage = "ward"
+    metric: Metric = "euclidean"
+    initial_centers: Floats | None = None  # (k, p), in the original units
+    min_cluster_size: int | None = None
+    seed: int = 0
+
+    @property
+    def needs_all_distances(self) -> bool:
+        """Whether memory grows with the square of the rows."""
+        linear = self.linkage in ("single", "complete", "ward") and self.metric != "manhattan"
+        return self.method == "hierarchical" and not linear
+
+
+def memory_needed(plan: Plan, rows: int, terms: int) -> int:
+    """An upper estimate of the job's peak, in bytes, beyond the libraries themselves."""
+    numbers = rows * (6 * terms + 40)
+    if plan.needs_all_distances:
+        numbers += rows * rows  # half the matrix, and SciPy's working copy of it
+    if plan.method == "mixture":
+        numbers += (plan.k or plan.max_k) * (6 * rows + 4 * terms * terms)
+    return 8 * numbers
+
+
+def rows_that_fit(plan: Plan, terms: int, memory: int) -> int:
+    """The most rows that `memory` bytes can hold."""
+    return bisect_right(range(1, memory), memory, key=lambda n: memory_needed(plan, n, terms))
+
+
+def stage(progress: Progress, start: float, end: float) -> Progress:
+    """Progress for a step that makes up the part of the work from `start` to `end`."""
+    return lambda done: progress(start + (end - start) * done)
+
+
+def silent(done: float) -> None:
+    """Progress that nobody watches."""
