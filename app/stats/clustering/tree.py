@@ -31,7 +31,7 @@ def build_tree(points: Floats, plan: Plan, progress: Progress = silent) -> Float
         else:
             pairs, heights = agglomerate(unique, counts, plan.linkage == "ward", progress)
             heights = heights if squared else np.sqrt(heights)
-        tree = linkage_matrix(*_with_copies((pairs, heights), counts))
+        tree = linkage_matrix(*with_copies((pairs, heights), counts))
     tree[:, 2] /= 2 if plan.metric == "cosine" else 1
     return tree
 
@@ -57,7 +57,7 @@ def linkage_matrix(pairs: Ints, heights: Floats) -> Floats:
     return tree
 
 
-def _with_copies(merges: Merges, counts: Ints) -> Merges:
+def with_copies(merges: Merges, counts: Ints) -> Merges:
     """From merges of distinct points to merges of all: copies join first, at height 0."""
     starts = np.cumsum(counts) - counts
     copies = np.delete(np.arange(counts.sum()), starts)
