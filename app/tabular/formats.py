@@ -8,13 +8,15 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
 import orjson
 import polars as pl
 
 from app.errors import Invalid, TooLarge, listing
-from app.limits import MAX_ROWS
+from app.limits import MAX_COLUMNS, MAX_ROWS
+from app.tabular.ahead import one_ahead
 from app.tabular.compression import check_expansion, gunzip
 from app.tabular.labels import match_key
 from app.tabular.options import Layout, ReadOptions
@@ -25,6 +27,7 @@ from app.tabular.source import (
     column_names,
     damaged,
     positions,
+    sliced,
 )
 
 _FORMATS = "CSV, TSV, .xlsx, Parquet, Arrow, JSON Lines or SPSS .sav"
@@ -54,7 +57,7 @@ def open_source(path: Path, filename: str, options: ReadOptions, scratch: Path) 
     def chunks() -> Iterator[tuple[pl.DataFrame, float]]:
         rows = size = 0
         with _damage_explained(filename):
-            for frame, share in source.chunks():
+            for frame, share in one_ahead(source.chunks()):
                 if has_lines:
                     frame = _data_rows(frame, len(source.names), share == 1, source.notes)
                 else:
@@ -152,11 +155,14 @@ def _scanned(scan: pl.LazyFrame, layout: Layout) -> Source:
     rows = scan.select(pl.len()).collect().item()
 
     def chunks() -> Iterator[tuple[pl.DataFrame, float]]:
-        done = 0
-        for frame in scan.collect_batches(chunk_size=chunk_rows(len(names))):
+        # A query for each stretch: one streaming query would keep the whole file mapped in memory.
+        done, stretch = 0, 8 * chunk_rows(len(names))
+        for start in range(0, rows, stretch):
+            frame = scan.slice(start, stretch).collect()
             frame.columns = positions(len(names))
-            done += frame.height
-            yield frame, done / rows
+            for chunk, _ in sliced(frame):
+                done += chunk.height
+                yield chunk, done / rows
 
     return Source(column_names(names), chunks, layout)
 
@@ -164,14 +170,24 @@ def _scanned(scan: pl.LazyFrame, layout: Layout) -> Source:
 def _open_json_lines(path: Path) -> Source:
     """Values are read as text and typed as in CSV, so that a stray one is caught the same way."""
     fields: dict[str, None] = {}
-    with path.open("rb") as file:
+    with path.open(encoding="utf-8-sig") as file:
         for number, line in enumerate(file, 1):
             try:
-                fields.update(dict.fromkeys(orjson.loads(line.strip() or b"{}").keys()))
+                fields.update(dict.fromkeys(orjson.loads(line.strip() or "{}").keys()))
             except (orjson.JSONDecodeError, AttributeError):
                 raise Invalid(
                     f"Line {number:,} is not a JSON object. Put one on each line.",
                     code="unreadable_file",
                 ) from None
-    scan = pl.scan_ndjson(path, schema=dict.fromkeys(fields, pl.String))
-    return _scanned(scan, Layout(format="jsonl", encoding="utf-8"))
+            if len(fields) > MAX_COLUMNS:
+                break
+
+    def chunks() -> Iterator[tuple[pl.DataFrame, float]]:
+        with path.open(encoding="utf-8-sig") as file:
+            while lines := list(islice(filter(str.strip, file), chunk_rows(len(fields)))):
+                schema = dict.fromkeys(fields, pl.String)
+                frame = pl.read_ndjson("".join(lines).encode(), schema=schema)
+                frame.columns = positions(len(fields))
+                yield frame, file.buffer.tell() / path.stat().st_size
+
+    return Source(column_names(list(fields)), chunks, Layout(format="jsonl", encoding="utf-8"))

@@ -1,11 +1,16 @@
-"""A chunk as compressed columnar bytes, in which tables are spooled and stored."""
+"""Chunks as compressed columnar bytes, in which tables are spooled and stored."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 
 import polars as pl
 
+from app.tabular.ahead import map_ahead
 from app.tabular.source import positions
+
+# Training reads its table twice, so one of up to this many cells is unpacked only once.
+_MOST_CELLS_HELD = 30_000_000
 
 
 def pack(chunk: pl.DataFrame) -> bytes:
@@ -17,9 +22,33 @@ def pack(chunk: pl.DataFrame) -> bytes:
     return piece.getvalue()
 
 
-def unpack(piece: bytes, names: Sequence[str], wanted: Sequence[str]) -> pl.DataFrame:
-    """The `wanted` columns of a chunk whose columns were `names`."""
-    position = dict(zip(names, positions(len(names)), strict=True))
-    chunk = pl.read_parquet(piece, columns=[position[name] for name in wanted])
-    chunk.columns = list(wanted)
-    return chunk
+@dataclass(frozen=True)
+class Pieces:
+    """The packed chunks of one table, wherever `load` finds them."""
+
+    names: list[str]
+    row_count: int
+    count: int
+    load: Callable[[int], bytes]
+    _held: list[pl.DataFrame] = field(default_factory=list)
+
+    def __iter__(self) -> Iterator[bytes]:
+        return map(self.load, range(self.count))
+
+    def chunks(self, wanted: Sequence[str]) -> Iterator[pl.DataFrame]:
+        if self._held and set(wanted) <= set(self._held[0].columns):
+            yield from (chunk[list(wanted)] for chunk in self._held)
+            return
+        position = dict(zip(self.names, positions(len(self.names)), strict=True))
+
+        def unpack(index: int) -> pl.DataFrame:
+            chunk = pl.read_parquet(self.load(index), columns=[position[name] for name in wanted])
+            chunk.columns = list(wanted)
+            return chunk
+
+        held = []
+        for chunk in map_ahead(unpack, range(self.count), threads=2):
+            if self.row_count * len(wanted) <= _MOST_CELLS_HELD:
+                held.append(chunk.clone())
+            yield chunk
+        self._held[:] = held

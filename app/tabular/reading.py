@@ -2,7 +2,7 @@
 
 import hashlib
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from pathlib import Path
@@ -16,7 +16,7 @@ from app.tabular.inference import Spelling, Text
 from app.tabular.labels import match_key
 from app.tabular.numbers import Numbers
 from app.tabular.options import ColumnType, Layout, ReadOptions
-from app.tabular.pieces import pack, unpack
+from app.tabular.pieces import Pieces, pack
 from app.tabular.rows import table_from_rows
 from app.tabular.source import FLAW, LINE, Source, fits_in_a_cell
 from app.tabular.summary import Tally
@@ -48,18 +48,13 @@ def read_table(
             tallies = _spool(source.chunks(), source, typist, spool, progress)
     columns = [tally.column() for tally in tallies]
     names = [column.name for column in columns]
-
-    def pieces() -> Iterator[bytes]:
-        return (piece.read_bytes() for piece in sorted(spool.iterdir()))
-
-    def chunks(wanted: Sequence[str]) -> Iterator[pl.DataFrame]:
-        return (unpack(piece, names, wanted) for piece in pieces())
-
+    files, rows = sorted(spool.iterdir()), tallies[0].rows
+    pieces = Pieces(names, rows, len(files), lambda index: files[index].read_bytes())
     spellings = dict(zip(names, typist.spellings.values(), strict=True))
     layout, notes = describe(source, spellings)
     if left_out := [name for name in source.names if name not in spellings]:
         notes.append(f"Left out {listing(left_out)}: only numbers, text and dates are read.")
-    return Table(columns, tallies[0].rows, chunks, digest.result(), notes, layout, pieces)
+    return Table(columns, rows, pieces.chunks, digest.result(), notes, layout, pieces)
 
 
 def _sha256(path: Path, options: ReadOptions) -> str:

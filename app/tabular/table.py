@@ -1,6 +1,6 @@
 """A typed table: a summary of each column, and rows that can be read again in chunks."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -34,8 +34,9 @@ class Table:
     notes: list[str] = field(default_factory=list)
     # How the file was read; None for JSON rows.
     layout: Layout | None = None
-    # Where the rows are already packed, yields all columns as `pieces.pack` made them.
-    pieces: Callable[[], Iterator[bytes]] | None = None
+    # Where the rows are already packed, storing them is a copy; where they are in a blob, not even.
+    pieces: Iterable[bytes] | None = None
+    blob_id: str | None = None
 
     def column(self, name: str, option: str) -> Column:
         """The column that the request's `option` names, in any letter case."""

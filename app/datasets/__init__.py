@@ -1,0 +1,1 @@
+"""Tables kept in the database, to be used by id."""

@@ -1,0 +1,60 @@
+"""How a task gets a `Table`, from rows, a dataset or an upload, and keeps one for a job."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from app.datasets import service
+from app.datasets.schemas import StoredTable
+from app.db import blobs
+from app.db.database import Database
+from app.errors import Invalid
+from app.jobs.body import Upload
+from app.jobs.work import Work
+from app.tabular.options import ReadOptions
+from app.tabular.pieces import Pieces, pack
+from app.tabular.reading import read_table, table_from_rows
+from app.tabular.table import Table
+
+Rows = Sequence[Mapping[str, Any]]
+
+
+def get_table(db: Database, rows: Rows | None, dataset_id: str | None) -> Table:
+    """The data of a request, which gives one of the two."""
+    if rows is not None and dataset_id is None:
+        return table_from_rows(rows)
+    if rows is None and dataset_id is not None:
+        return open_table(db, service.find(db, dataset_id)[1].table)
+    raise Invalid.at("rows", "Send the data either as `rows` or as a `dataset_id`.")
+
+
+def read_upload(work: Work, upload: Upload, options: ReadOptions) -> Table:
+    table = read_table(upload.path, upload.filename, options, work.scratch)
+    upload.path.unlink()
+    return table
+
+
+def keep_table(work: Work, table: Table) -> StoredTable:
+    """Put the rows in a blob, unless they are in one. Claim `blob_id`, or have a job keep it."""
+    blob_id = table.blob_id
+    if blob_id is None:
+        names = [column.name for column in table.columns]
+        blob_id = work.write_blob(table.pieces or map(pack, table.chunks(names)))
+    return StoredTable(
+        blob_id=blob_id,
+        columns=table.columns,
+        row_count=table.row_count,
+        sha256=table.sha256,
+        notes=table.notes,
+        layout=table.layout,
+    )
+
+
+def open_table(db: Database, stored: StoredTable) -> Table:
+    pieces = Pieces(
+        [column.name for column in stored.columns],
+        stored.row_count,
+        blobs.chunk_count(db, stored.blob_id),
+        partial(blobs.read_chunk, db, stored.blob_id),
+    )
+    return Table(**dict(stored), chunks=pieces.chunks)

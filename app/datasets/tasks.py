@@ -1,0 +1,55 @@
+"""Uploading and downloading, in a child process."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from pathlib import PurePath
+from typing import Any
+
+import polars as pl
+
+from app.datasets import service
+from app.datasets.schemas import DatasetCreate, Summary
+from app.datasets.tables import keep_table, open_table, read_upload
+from app.jobs.work import Reply, Work
+from app.limits import MAX_NAME_LENGTH
+from app.schema import Cell
+from app.tabular.options import MEDIA_TYPES, ExportFormat
+from app.tabular.writing import check_fits, write_table
+
+_PREVIEW_ROWS = 10
+
+
+def upload(work: Work) -> Reply:
+    file, form = work.body.form(DatasetCreate)
+    table = read_upload(work, file, form.read)
+    head = next(table.chunks([column.name for column in table.columns])).head(_PREVIEW_ROWS)
+    preview = [{name: _shown(cell) for name, cell in row.items()} for row in head.to_dicts()]
+    summary = Summary(table=keep_table(work, table), preview=preview)
+    name = form.name or "".join(filter(str.isprintable, file.filename))[:MAX_NAME_LENGTH] or None
+    with work.commit() as connection:
+        dataset_id = service.add(connection, name=name, key_id=work.caller.id, summary=summary)
+    location = {"Location": f"/v1/datasets/{dataset_id}"}
+    return Reply(service.get(work.db, dataset_id), 201, headers=location)
+
+
+def _shown(cell: Any) -> Cell:
+    if isinstance(cell, datetime):
+        return cell.isoformat().removesuffix("T00:00:00")
+    return cell[:MAX_NAME_LENGTH] if isinstance(cell, str) else cell
+
+
+def download(work: Work, dataset_id: str, format: ExportFormat) -> Reply:
+    listed, summary = service.find(work.db, dataset_id)
+    names = [column.name for column in summary.table.columns]
+    check_fits(format, listed.row_count, len(names))
+    chunks = open_table(work.db, summary.table).chunks(names)
+    return file_reply(work, chunks, format, PurePath(listed.name or dataset_id).stem)
+
+
+def file_reply(
+    work: Work, chunks: Iterable[pl.DataFrame], format: ExportFormat, stem: str
+) -> Reply:
+    """A table as a download named `stem`."""
+    path = work.scratch / "download"
+    write_table(chunks, format, path)
+    return Reply(path, media_type=MEDIA_TYPES[format], filename=f"{stem}.{format}")

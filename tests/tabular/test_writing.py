@@ -1,0 +1,59 @@
+import csv
+from datetime import datetime
+
+import openpyxl
+import polars as pl
+import pytest
+
+from app.errors import Conflict, TooLarge
+from app.tabular.options import MEDIA_TYPES, ReadOptions
+from app.tabular.reading import read_table
+from app.tabular.writing import check_fits, write_table
+
+TABLE = pl.DataFrame(
+    {
+        "id": ["00123", "00124", "00125"],
+        "miasto": ["Łódź", None, 'a "b",\nc'],
+        "amount": [20000.0, -0.1234567890123, None],
+        "day": [datetime(2024, 1, 31), None, datetime(2024, 2, 1, 12, 30)],
+    }
+)
+FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "\t=1", "{=1+1}", "http://example.com"]
+
+
+@pytest.mark.parametrize("format", MEDIA_TYPES)
+def test_what_is_written_reads_back(tmp_path, format):
+    write_table([TABLE[:2], TABLE[2:]], format, tmp_path / "out")
+    table = read_table(tmp_path / "out", "out", ReadOptions(), tmp_path)
+    assert table.layout.format == format
+    assert pl.concat(table.chunks(TABLE.columns)).equals(TABLE)
+
+
+def test_text_in_csv_is_never_a_formula(tmp_path):
+    write_table([pl.DataFrame({"=name": [*FORMULAS, "-5.5"]})], "csv", tmp_path / "out")
+    with (tmp_path / "out").open(newline="") as file:
+        cells = [cell for (cell,) in csv.reader(file)]
+    assert cells == ["'=name", *(f"'{text}" for text in FORMULAS[:6]), *FORMULAS[6:], "-5.5"]
+
+
+def test_text_in_a_workbook_is_never_a_formula_or_a_link(tmp_path):
+    write_table([pl.DataFrame({"=name": FORMULAS})], "xlsx", tmp_path / "out.xlsx")
+    cells = openpyxl.load_workbook(tmp_path / "out.xlsx").active["A"]
+    assert [cell.value for cell in cells] == ["=name", *FORMULAS]
+    assert {(cell.data_type, cell.hyperlink) for cell in cells} == {("s", None)}
+
+
+@pytest.mark.parametrize("format", MEDIA_TYPES)
+def test_a_failure_among_the_chunks_reaches_the_caller(tmp_path, format):
+    def chunks():
+        yield TABLE
+        raise Conflict("The dataset was deleted.")
+
+    with pytest.raises(Conflict):
+        write_table(chunks(), format, tmp_path / "out")
+
+
+def test_more_rows_than_a_sheet_holds_are_refused():
+    check_fits("xlsx", 1_048_575, 2)
+    with pytest.raises(TooLarge, match="csv, parquet or arrow"):
+        check_fits("xlsx", 1_048_576, 2)
