@@ -44,7 +44,7 @@ class Selection:
         self.log_lambda = 0.0
         if full:
             self.log_lambda = _log_ratio(self._swept)
-            self._swept = -np.linalg.inv(self._swept)
+            self._swept = -np.linalg.inv(self._swept).astype(np.float64)
 
     def weigh(self, group: int) -> Move | None:
         """The test to enter or to remove; None for a group that the model already explains."""

@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import polars as pl
 
@@ -51,7 +51,9 @@ def weight_column(table: Table, name: str | None) -> Column | None:
 def labelled(table: Table, options: TrainingOptions) -> Table:
     """The rows that have a label and a weight, summarised afresh so that the rest leave no mark."""
     target, weights = table.column(options.target, "target"), weight_column(table, options.weights)
-    conditions = {target.name: pl.Series.is_not_null} if target.missing else {}
+    conditions: dict[str, Callable[[pl.Series], pl.Series]] = {}
+    if target.missing:
+        conditions[target.name] = pl.Series.is_not_null
     if weights is not None and weights.low == 0:
         conditions[weights.name] = lambda cells: cells > 0
     if not conditions:
@@ -70,7 +72,7 @@ def labelled(table: Table, options: TrainingOptions) -> Table:
         for cells in frame:
             tallies[cells.name].add(cells)
     columns = [tally.column() for tally in tallies.values()]
-    return dataclasses.replace(table, columns=columns, row_count=rows, chunks=chunks)
+    return dataclasses.replace(table, columns=columns, row_count=rows, chunks=chunks, pieces=None)
 
 
 def assign_roles(table: Table, options: TrainingOptions) -> Roles:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -104,7 +105,7 @@ def usable_terms(terms: Sequence[Term], moments: Moments) -> tuple[Ints, list[st
             terms, found.separators if len(found.separators) else found.joint_separators
         )
     collinear = found.collinear[: 0 if singular else None]
-    unbinned = [index for index in found.constant if terms[index].kind == "steps"]
+    unbinned = found.constant[[terms[index].kind == "steps" for index in found.constant]]
     notes = [
         f"Dropped {listing((terms[index].name for index in dropped), MAX_TERMS)}: {reason}."
         for dropped, reason in [
@@ -149,10 +150,10 @@ def _check_each_class(
     for label, own in zip(classes, moments.covariances, strict=True):
         covariance = shrink(own, moments.pooled, shrinkage)
         varies = covariance.diagonal() > 1e-20 * moments.pooled.diagonal()
-        if len(stuck := np.flatnonzero(~(varies & independent_terms(covariance)))):
+        if stuck := list(compress(terms, ~(varies & independent_terms(covariance)))):
             raise Invalid.at(
-                terms[stuck[0]].feature,
-                f"Within class {listing([label])}, {listing(terms[i].name for i in stuck)} is "
+                stuck[0].feature,
+                f"Within class {listing([label])}, {listing(term.name for term in stuck)} is "
                 f"constant or determined by other terms, so its covariance is singular. {remedy}.",
                 code="singular_covariance",
             )

@@ -6,11 +6,11 @@ import numpy as np
 
 from app.stats import significance
 from app.stats.arrays import Floats, Ints
-from app.stats.canonical import canonical_functions
+from app.stats.canonical import Canonical, canonical_functions
 from app.stats.covariance import correlation, deviations, independent_terms, whitener
 from app.stats.discriminant import Discriminant, squared_gaps
 from app.stats.moments import Moments
-from app.stats.stepwise import Move, Selection
+from app.stats.stepwise import Selection
 from app.training.analysis import (
     Analysis,
     BoxM,
@@ -64,7 +64,7 @@ def describe(fitted: Fitted, classes: list[str]) -> Analysis:
         equal_means=overall,
         feature_tests=_feature_tests(moments, moments.pooled, groups, given_the_rest=False),
         box_m=_box_m(moments),
-        centroid_distances=_centroid_distances(fit, classes, unshrunk and unshrunk.centroids),
+        centroid_distances=_centroid_distances(fit, classes, unshrunk),
         canonical=_canonical(fit, tests),
         classification_functions=_classification_functions(fit, classes),
         importance=_importance(fit, groups),
@@ -76,7 +76,7 @@ def _feature_tests(
     moments: Moments, pooled: Floats, groups: dict[str, Ints], *, given_the_rest: bool
 ) -> list[FeatureTest]:
     selection = Selection(moments, pooled, list(groups.values()), full=given_the_rest)
-    moves: list[Move | None] = [selection.weigh(index) for index in range(len(groups))]
+    moves = [selection.weigh(index) for index in range(len(groups))]
     return [
         FeatureTest(feature=name, wilks_lambda=np.exp(move.log_lambda), **vars(move.test))
         for name, move in zip(groups, moves, strict=True)
@@ -107,9 +107,9 @@ def _box_m(moments: Moments) -> BoxM | None:
 
 
 def _centroid_distances(
-    fit: Discriminant, classes: Sequence[str], unshrunk: Floats | None
+    fit: Discriminant, classes: Sequence[str], unshrunk: Canonical | None
 ) -> list[CentroidDistance]:
-    apart = squared_gaps(fit.canonical.centroids if unshrunk is None else unshrunk)
+    apart = squared_gaps((unshrunk or fit.canonical).centroids)
     return [
         CentroidDistance(
             i=classes[i],

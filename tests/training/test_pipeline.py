@@ -1,0 +1,139 @@
+"""Data as people really bring it."""
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.metrics import brier_score_loss, roc_auc_score
+
+from app.errors import Invalid
+from tests.training.support import findings_of, fit, iris, loans, notes_of, posteriors_of
+
+ROW = pl.int_range(pl.len())
+
+
+def noise(rows, columns, seed=0):
+    values = np.random.default_rng(seed).normal(size=(rows, columns))
+    return pl.DataFrame(values).with_columns(y=ROW % 2)
+
+
+def test_terms_for_levels_and_gaps():
+    trained = fit(loans())
+    names = ["income", "debt", "debt=(missing)", "noise", "region=north", "region=west"]
+    assert trained.analysis.terms == names
+    assert "gaps in 'debt'" in notes_of(trained)
+
+
+def test_two_columns_with_the_same_gaps_share_one_indicator():
+    trained = fit(loans().with_columns(other=pl.col("debt") * 0 + pl.col("noise") ** 2))
+    assert "Dropped 'other=(missing)'" in notes_of(trained)
+    assert "other" in trained.analysis.terms
+
+
+def test_a_constant_with_gaps_keeps_only_its_indicator():
+    terms = fit(loans().with_columns(debt=pl.col("debt") * 0 + 0.1)).analysis.terms
+    assert [name for name in terms if "debt" in name] == ["debt=(missing)"]
+
+
+@pytest.mark.parametrize(("rare_rows", "pooled"), [(1, False), (8, True)])
+def test_rare_levels_of_one_class_are_merged_and_still_accepted(rare_rows, pooled):
+    region = pl.when(rare_rows > ROW).then(pl.format("a{}", ROW)).otherwise("region")
+    rows = loans().sort("y").with_columns(region=region)
+    trained = fit(rows)
+    assert "rare levels 'a0'" in notes_of(trained)
+    assert ("region=(rare)" in trained.analysis.terms) == pooled
+    assert trained.analysis.validation.k_fold.rows == len(posteriors_of(trained, rows)) == 400
+
+
+def test_integer_codes_are_pointed_out_and_can_be_declared():
+    rows = loans().with_columns(grade=ROW % 3)
+    assert "'grade' as amounts" in notes_of(fit(rows))
+    assert fit(rows, categorical=["Grade"]).analysis.terms[-2:] == ["grade=1", "grade=2"]
+
+
+def test_identifiers_and_empty_columns_are_dropped_by_name():
+    rows = loans().with_columns(ID=ROW * 7, empty=None)
+    trained = fit(rows)
+    assert [f.name for f in trained.document.features if not f.used] == ["ID", "empty"]
+    assert "'ID': it looks like a row identifier" in notes_of(trained)
+    assert fit(rows, features=["ID", "income"]).analysis.terms == ["ID", "income"]
+
+
+@pytest.mark.parametrize(
+    ("leak", "code"),
+    [
+        (pl.format("client {}", ROW), "id_like_column"),
+        (pl.format("{} {}", "y", ROW % 3), "perfect_separator"),
+        (pl.col("income") + (pl.col("y") == "bad"), "perfect_separator"),
+        (pl.when(y="bad").then("noise"), "perfect_separator"),
+    ],
+)
+def test_hidden_leaks_and_free_text_are_refused_by_name(leak, code):
+    with pytest.raises(Invalid, match=r"'leak'.*`ignore`") as refusal:
+        fit(loans().with_columns(leak=leak))
+    assert refusal.value.code == code
+
+
+def test_more_features_than_rows_need_shrinkage_and_then_keep_them_all():
+    rows = noise(30, 60).with_columns(pl.exclude("y") + pl.col("y"))
+    with pytest.raises(Invalid, match="`shrinkage`"):
+        fit(rows)
+    trained = fit(rows, shrinkage="auto")
+    assert len(trained.document.terms) == 60
+    assert trained.document.validation.auc > 0.95
+    assert "means_not_tested" in findings_of(trained)
+
+
+def test_k_fold_exposes_a_selection_that_leave_one_out_holds_fixed():
+    trained = fit(noise(60, 100), stepwise={"direction": "forward", "f_to_enter": 5}, folds=5)
+    validation = trained.analysis.validation
+    assert validation.leave_one_out.auc > 0.8
+    assert validation.k_fold.auc < 0.65
+    assert "training_flatters" in findings_of(trained)
+
+
+def test_classes_with_the_same_rows_have_equal_means_and_only_ties():
+    rows = noise(50, 3)
+    trained = fit(pl.concat([rows.with_columns(y=0), rows.with_columns(y=1)]))
+    assert "means_do_not_differ" in findings_of(trained)
+    assert trained.analysis.validation.resubstitution.undecided == 100
+
+
+def test_stepwise_moves_a_category_and_a_gap_indicator_whole():
+    trained = fit(loans(1000), stepwise=True)
+    assert {step.feature: step.df1 for step in trained.analysis.stepwise} == {
+        "income": 1,
+        "debt": 2,
+        "region": 2,
+    }
+
+
+def test_two_class_measures_match_scikit_learn():
+    trained = fit(loans())
+    bad, posterior = loans()["y"] == "bad", posteriors_of(trained, loans())[:, 0]
+    measured = trained.analysis.validation.resubstitution
+    assert measured.auc == pytest.approx(roc_auc_score(bad, posterior))
+    assert measured.brier == pytest.approx(brier_score_loss(bad, posterior))
+    curve = measured.roc.true_positive_rates, measured.roc.false_positive_rates
+    assert np.trapezoid(*curve) == pytest.approx(measured.auc, abs=0.002)
+
+
+def test_auto_picks_bins_where_risk_is_not_a_straight_line():
+    rows = noise(1000, 2).with_columns(y=pl.col("column_0").abs() + pl.col("column_1") / 3 > 1)
+    trained = fit(rows.drop("column_1"), bad_class=True)
+    aucs = trained.analysis.validation.encoding_aucs
+    assert aucs[trained.document.training.encoding] > 0.85 > 0.6 > aucs["plain"]
+    assert trained.document.credit.bad_class == "true"
+
+
+def test_a_protected_column_changes_nothing_in_the_score():
+    protected = fit(loans(), bad_class="bad", protected=["region"]).document
+    without = fit(loans().drop("region"), bad_class="bad").document
+    assert (protected.terms, protected.rule) == (without.terms, without.rule)
+
+
+@pytest.mark.parametrize("method", ["linear", "quadratic"])
+def test_chart_data(method):
+    analysis = fit(iris(), method=method).analysis
+    x, classes = np.array(analysis.scatter.x), np.array(analysis.scatter.classes)
+    assert x[classes == 0].mean() == pytest.approx(analysis.canonical.centroids[0][0], abs=1e-4)
+    assert [sum(h.counts_i) + sum(h.counts_j) for h in analysis.w_histograms] == [100] * 3
