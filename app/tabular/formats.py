@@ -8,6 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import TextIOWrapper
 from itertools import islice
 from pathlib import Path
 
@@ -183,11 +184,11 @@ def _open_json_lines(path: Path) -> Source:
                 break
 
     def chunks() -> Iterator[tuple[pl.DataFrame, float]]:
-        with path.open(encoding="utf-8-sig") as file:
-            while lines := list(islice(filter(str.strip, file), chunk_rows(len(fields)))):
+        with path.open("rb") as file, TextIOWrapper(file, "utf-8-sig") as text:
+            while lines := list(islice(filter(str.strip, text), chunk_rows(len(fields)))):
                 schema = dict.fromkeys(fields, pl.String)
                 frame = pl.read_ndjson("".join(lines).encode(), schema=schema)
                 frame.columns = positions(len(fields))
-                yield frame, file.buffer.tell() / path.stat().st_size
+                yield frame, file.tell() / path.stat().st_size
 
     return Source(column_names(list(fields)), chunks, Layout(format="jsonl", encoding="utf-8"))

@@ -8,14 +8,7 @@ import polars as pl
 
 from app.errors import listing
 from app.tabular.dates import Dates, date_formats, looks_like_dates
-from app.tabular.numbers import (
-    AMBIGUOUS,
-    IDENTIFIER,
-    Numbers,
-    commonest_unit,
-    decimal_evidence,
-    split_unit,
-)
+from app.tabular.numbers import IDENTIFIER, Numbers, Survey, survey
 from app.tabular.options import ColumnType, Decimal, ReadOptions
 
 _GAPS = (
@@ -53,7 +46,13 @@ def gap_texts(options: ReadOptions) -> set[str]:
 
 def cleaned(cells: pl.Series, gaps: set[str]) -> pl.Series:
     """Text without stray spaces, and null for a gap."""
-    text = cells.cast(pl.String).str.replace_all(_INVISIBLE, "").str.strip_chars()
+    text = cells.cast(pl.String)
+    # A long column of labels is usually clean already, which its few distinct values show.
+    if len(text) > 5_000 and cells.dtype == pl.String and text.head(200).n_unique() < 50:
+        distinct = text.unique().head(5_000)
+        if len(distinct) < 5_000 and cleaned(distinct, gaps).equals(distinct):
+            return text
+    text = text.str.replace_all(_INVISIBLE, "").str.strip_chars()
     if cells.dtype.is_float():
         text = text.str.strip_suffix(".0")
     return text.set(text.is_in(list(gaps)).fill_null(False), None)
@@ -68,52 +67,32 @@ def infer(
     """A spelling for each sample of cleaned text without gaps. `kinds` are the types imposed."""
     # Spreadsheets turn to semicolons where the comma is the decimal mark.
     usual: Decimal = "," if separator == ";" else "."
-    plain = {name for name, text in samples.items() if _all_plain(text)}
-    evidence = {
-        name: decimal_evidence(text, point_may_group=usual == ",")
-        if name not in plain or usual == ","
-        else _plain_evidence(text)
-        for name, text in samples.items()
-        if kinds.get(name, "number") == "number"
-    }
-    in_file: Counter[Decimal] = sum(evidence.values(), Counter())
     spellings: dict[str, Spelling] = {}
+    surveys: dict[str, Survey] = {}
     for name, text in samples.items():
         kind = kinds.get(name)
-        if kind == "text":
-            spellings[name] = Text()
-        elif kind == "date" or (kind is None and looks_like_dates(text)):
+        if kind == "date" or (kind is None and looks_like_dates(text)):
             spellings[name] = date_formats(text, options.day_first)
+        elif kind == "text":
+            spellings[name] = Text()
         else:
-            own = evidence.get(name, Counter())
-            # A typo or two cannot turn a column of 1,234 into decimals.
-            if 20 * own.total() < text.str.contains(AMBIGUOUS).sum():
-                own = Counter()
-            votes = own or in_file
-            decimal = options.decimal or max(votes, key=votes.__getitem__, default=usual)
-            unit = None if name in plain else commonest_unit(text)
-            divisor = 100 if unit == "%" and options.percent == "fraction" else 1
-            numbers = Numbers(decimal, bool(options.decimal or votes), unit, divisor)
-            spellings[name] = numbers if kind else _as_text(text, name in plain) or numbers
+            found = survey(text, point_may_group=usual == ",")
+            if not kind and (as_text := _as_text(text, found.strays)):
+                spellings[name] = as_text
+            else:
+                surveys[name] = found
+    in_file: Counter[Decimal] = sum((found.votes for found in surveys.values()), Counter())
+    for name, found in surveys.items():
+        # A column that gives no sign of its own follows the rest of the file.
+        votes = found.votes or in_file
+        decimal = options.decimal or max(votes, key=votes.__getitem__, default=usual)
+        divisor = 100 if found.unit == "%" and options.percent == "fraction" else 1
+        spellings[name] = Numbers(decimal, bool(options.decimal or votes), found.unit, divisor)
     return spellings
 
 
-def _all_plain(text: pl.Series) -> bool:
-    return text.cast(pl.Float64, strict=False).null_count() == 0
-
-
-def _plain_evidence(text: pl.Series) -> Counter[Decimal]:
-    sure = text.str.contains(".", literal=True) & ~text.str.contains(AMBIGUOUS)
-    return +Counter[Decimal]({".": int(sure.sum())})
-
-
-def _as_text(text: pl.Series, plain: bool) -> Text | None:
+def _as_text(text: pl.Series, strays: pl.Series) -> Text | None:
     """None for a column of numbers, even one with typos: those are reported, cell by cell."""
-    strays = text.clear()
-    if not plain:
-        bare = split_unit(text)[0]
-        point, comma = (Numbers(mark, certain=True).parse(bare) for mark in (".", ","))
-        strays = text.filter(point.is_null() & comma.is_null())
     numbers = len(text) - len(strays)
     codes = text.filter(text.str.contains(IDENTIFIER))
     if len(codes) and numbers >= len(strays) and not text.str.contains("[.,]").any():

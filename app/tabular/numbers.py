@@ -14,7 +14,8 @@ IDENTIFIER = r"^\s*(0[0-9]+|-?[0-9]{16,})\s*$"
 # Either 1234 or a little over 1.
 AMBIGUOUS = r"^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9.,]*$"
 
-_UNIT = r"(?i)%|(?:NT|US|HK|R)?\p{Sc}|zł|PLN|USD|EUR|GBP|CHF|CNY|RMB|TWD|DM|Kč|kr\.?|元"
+_UNIT = r"(?i:[%％€£¥￥₹₽元]|(?:NT|US|HK|R)?\$|zł|PLN|USD|EUR|GBP|CHF|CNY|RMB|TWD|DM|Kč|kr\.?)"
+_MAY_BE_A_NUMBER = rf"^([^A-Za-z]|{_UNIT})*[0-9０-９]([^A-Za-z]|[eE]|{_UNIT})*$"
 _LOOKALIKES = dict(
     zip("０１２３４５６７８９．，％－−–\xa0\u202f\u2009’", "0123456789.,%---   '", strict=True)
 )
@@ -31,17 +32,22 @@ class Numbers:
     unit: str | None = None
     divisor: int = 1
 
+    @property
+    def _group_marks(self) -> str:
+        return " '" + (".,".replace(self.decimal, "") if self.certain else "")
+
+    @property
+    def pattern(self) -> str:
+        group, mark = f"[{self._group_marks}]", f"[{self.decimal}]"
+        # Groups of two are the Indian way: 12,34,567.
+        whole = rf"[0-9]+|[1-9][0-9]{{0,2}}({group}[0-9]{{2}})*({group}[0-9]{{3}})+"
+        return rf"^[-+]?(({whole})({mark}[0-9]*)?|{mark}[0-9]+)([eE][-+]?[0-9]+)?$"
+
     def parse(self, text: pl.Series) -> pl.Series:
         """Float64, with null for whatever is not such a number."""
-        other = "." if self.decimal == "," else ","
-        groups = " '" + (other if self.certain else "")
-        whole = rf"[0-9]+|[1-9][0-9]{{0,2}}([{groups}][0-9]{{2}})*([{groups}][0-9]{{3}})+"
-        mark = f"[{self.decimal}]"
-        bare, unit = split_unit(text)
-        valid = bare.str.contains(
-            rf"^[-+]?(({whole})({mark}[0-9]*)?|{mark}[0-9]+)([eE][-+]?[0-9]+)?$"
-        )
-        digits = bare.str.replace_all(f"[{groups}]", "").str.replace(",", ".", literal=True)
+        bare, unit = _split_unit(text)
+        valid = bare.str.contains(self.pattern)
+        digits = bare.str.replace_many(dict.fromkeys(self._group_marks, "") | {self.decimal: "."})
         values = digits.cast(pl.Float64, strict=False)
         # A currency may be left off a cell, but 0.5 among percentages could mean either.
         unit_fits = (unit == (self.unit or "")).fill_null(self.unit != "%") | (values == 0)
@@ -59,34 +65,51 @@ class Numbers:
         return text.cast(pl.Float64, strict=False)
 
 
-def split_unit(text: pl.Series) -> tuple[pl.Series, pl.Series]:
+def _split_unit(text: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Each cell without its currency or percent sign and with a minus in front, and that sign."""
+    if not text.str.contains(r"^.+-|[^-0-9., ]").any():
+        return text, text.clear(len(text))
     text = text.str.replace_many(_LOOKALIKES)
-    before, after = rf"^([-+(]?)\s*({_UNIT})\s*", rf"\s*({_UNIT})(\)?)$"
+    before, after = rf"^([-+(]?) *({_UNIT}) *", rf" *({_UNIT})(\)?)$"
     unit = text.str.extract(before, 2).fill_null(text.str.extract(after, 1)).str.to_lowercase()
     bare = text.str.replace(before, "${1}").str.replace(after, "${2}")
     return bare.str.replace(r"^\((.+)\)$|^([^-]+)-$", "-${1}${2}"), unit
 
 
-def commonest_unit(text: pl.Series) -> str | None:
-    units = Counter(split_unit(text)[1].drop_nulls())
-    if 2 * units["%"] < len(text):
-        del units["%"]
-    return min(units, key=lambda unit: (-units[unit], unit), default=None)
+@dataclass(frozen=True)
+class Survey:
+    """What a sample of one column says about its numbers."""
+
+    # The cells that are no number with either decimal mark.
+    strays: pl.Series
+    # How many cells speak for each decimal mark.
+    votes: Counter[Decimal]
+    unit: str | None = None
 
 
-def decimal_evidence(text: pl.Series, *, point_may_group: bool) -> Counter[Decimal]:
-    """How many cells speak for each decimal mark."""
-    bare = split_unit(text)[0]
-    point = Numbers(".", certain=True).parse(bare).is_not_null()
-    comma = Numbers(",", certain=True).parse(bare).is_not_null()
-    votes: Counter[Decimal] = Counter({".": int((point & ~comma).sum())})
-    votes[","] = int((comma & ~point).sum())
-    # 1,200 beside 750 is thousands: no format of decimals pads the one and not the other.
-    if bare.str.contains(r"^-?[1-9][0-9]{2}$").any():
-        unsure = bare.filter(bare.str.contains(AMBIGUOUS))
-        for group in ",." if point_may_group else ",":
-            cells = unsure.filter(unsure.str.contains(group, literal=True))
-            if cells.str.ends_with("0").any():
-                votes["." if group == "," else ","] += len(cells)
-    return +votes
+def survey(text: pl.Series, *, point_may_group: bool) -> Survey:
+    bare, unit = text, None
+    point = text.cast(pl.Float64, strict=False).is_not_null()
+    if point.all():
+        comma = ~text.str.contains(".", literal=True) | text.str.contains(AMBIGUOUS)
+    elif not text.str.contains(_MAY_BE_A_NUMBER).any():
+        return Survey(text, Counter())
+    else:
+        bare, units = _split_unit(text)
+        point, comma = (bare.str.contains(Numbers(mark, True).pattern) for mark in (".", ","))
+        counts = Counter(units.drop_nulls())
+        if 2 * counts["%"] < len(text):
+            del counts["%"]
+        unit = min(counts, key=lambda unit: (-counts[unit], unit), default=None)
+    votes = Counter[Decimal]({".": int((point & ~comma).sum()), ",": int((comma & ~point).sum())})
+    if len(unsure := bare.filter(bare.str.contains(AMBIGUOUS))):
+        # A typo or two cannot turn a column of 1,234 into decimals.
+        if 20 * votes.total() < len(unsure):
+            votes.clear()
+        # 1,200 beside 750 is thousands: no format of decimals pads the one and not the other.
+        if bare.str.contains(r"^-?[1-9][0-9]{2}$").any():
+            if unsure.str.contains(",..0$").any():
+                votes["."] += len(unsure)
+            if point_may_group and unsure.str.contains(r"\...0$").any():
+                votes[","] += len(unsure)
+    return Survey(text.filter(~point & ~comma), +votes, unit)

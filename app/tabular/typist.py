@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Mapping
 
+import numpy as np
 import polars as pl
 
 from app.errors import listing
@@ -83,9 +84,8 @@ class Typist:
             is_gap = values.is_in(self._gap_codes).arg_true()
             cells, values = cells.clone().scatter(is_gap, None), values.scatter(is_gap, None)
         array = values.to_numpy()
-        may_be_codes = not (
-            cells.name in self._imposed or cells.dtype.is_float() or (values[:200] % 1 > 0).any()
-        )
+        fractions = cells.dtype.is_float() or (array[:200] > np.floor(array[:200])).any()
+        may_be_codes = not fractions and cells.name not in self._imposed
         # Only the cells that the quick reading cannot vouch for take the slow one.
         doubtful = ~(abs(array) <= (1e15 if may_be_codes else MAX_MAGNITUDE))
         if may_be_codes and cells.dtype == pl.String:
