@@ -93,13 +93,13 @@ def assign_roles(table: Table, options: TrainingOptions) -> Roles:
     for column in asked.values() or table.columns:
         if column.name in (target.name, weights, *ignored):
             continue
-        feature = _feature(column, coded=column.name in coded)
+        feature = feature_of(column, coded=column.name in coded)
         reason = "it is protected" if column.name in protected else None
-        if reason := reason or _reason_to_drop(column, table.row_count, column.name in asked):
+        if reason := reason or reason_to_drop(column, table.row_count, column.name in asked):
             notes.append(f"Dropped {listing([column.name])}: {reason}.")
             feature = Feature(name=feature.name, type=feature.type, used=False, nullable=True)
         else:
-            _check_input(column, feature, table.row_count, coded=column.name in coded)
+            check_input(column, feature, table.row_count, coded=column.name in coded)
         features.append(feature)
     if not any(feature.used for feature in features):
         message = " ".join(["No column is left to be a feature.", *notes[:20], "Add one."])
@@ -125,7 +125,7 @@ def _classes(target: Column, options: TrainingOptions) -> list[str]:
     return [classes[index] for index in class_order(options.classes or classes, classes, "classes")]
 
 
-def _feature(column: Column, *, coded: bool) -> Feature:
+def feature_of(column: Column, *, coded: bool) -> Feature:
     name, nullable = column.name, column.missing > 0
     if column.type == "number" and not coded:
         return Feature(
@@ -136,7 +136,7 @@ def _feature(column: Column, *, coded: bool) -> Feature:
     return Feature.model_construct(name=name, type="category", nullable=nullable, levels=levels)
 
 
-def _reason_to_drop(column: Column, rows: int, asked_for: bool) -> str | None:
+def reason_to_drop(column: Column, rows: int, asked_for: bool) -> str | None:
     if column.missing == rows:
         return "it is empty"
     if column.type == "date":
@@ -155,7 +155,7 @@ def _is_row_number(column: Column, rows: int) -> bool:
     return rows >= 1000 and high - low + 1 == rows and column.mean == (low + high) / 2
 
 
-def _check_input(column: Column, feature: Feature, rows: int, *, coded: bool) -> None:
+def check_input(column: Column, feature: Feature, rows: int, *, coded: bool) -> None:
     name = listing([column.name])
     if feature.type == "number":
         if 0 < (column.high or 0) - (column.low or 0) < _LEAST_RANGE:
@@ -183,7 +183,7 @@ def _check_levels(feature: Feature) -> None:
 
 
 def _protected(column: Column, *, coded: bool) -> Feature:
-    feature = _feature(column, coded=coded)
+    feature = feature_of(column, coded=coded)
     if feature.type == "category" and not feature.levels:
         message = f"{listing([column.name])} has no small set of groups to compare."
         raise Invalid.at("protected", f"{message} Group its values, or move it to `ignore`.")

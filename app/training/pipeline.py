@@ -1,5 +1,6 @@
 """Training from start to finish: a table and options in, a model and its analysis out."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -57,10 +58,18 @@ class _Choice:
     aucs: dict[str, float]
 
 
-def train(table: Table, options: TrainingOptions, dataset_id: str | None = None) -> Trained:
+def train(
+    table: Table,
+    options: TrainingOptions,
+    *,
+    dataset_id: str | None = None,
+    scheduler: str | None = None,
+    progress: Callable[[float], None] = lambda share: None,
+) -> Trained:
+    """With a Dask `scheduler`, the moments of each chunk are computed on its cluster."""
     data = labelled(table, options)
     roles = assign_roles(data, options)
-    choice = _fit_best(data, roles, options, _encodings(roles, options))
+    choice = _fit_best(data, roles, options, scheduler, progress)
     fitted, sample, fit = choice.fitted, choice.sample, choice.fitted.discriminant
 
     design = Design(roles.inputs, fitted.terms).matrix(sample.raw)
@@ -131,13 +140,21 @@ def _encodings(roles: Roles, options: TrainingOptions) -> list[str]:
     return [encoding]
 
 
-def _fit_best(data: Table, roles: Roles, options: TrainingOptions, encodings: list[str]) -> _Choice:
+def _fit_best(
+    data: Table,
+    roles: Roles,
+    options: TrainingOptions,
+    scheduler: str | None,
+    progress: Callable[[float], None],
+) -> _Choice:
     """Fit to all rows under the encoding with the best k-fold AUC, or the best that can be."""
+    encodings = _encodings(roles, options)
     classes, plain = roles.classes, terms_from_table(roles.inputs, data)
     if encodings != ["plain"] and len(plain) > most_terms(len(classes)):
         encodings, plain = [name for name in encodings if name != "plain"], plain[:1]
     check_width(plain, len(classes))
-    scanned = scan(data, roles, plain)
+    scanned = scan(data, roles, plain, scheduler)
+    progress(0.4)
     if encodings == ["plain"]:
         fitted = fit_terms(plain, scanned.moments, classes, options)
     elif len(plain) >= len(roles.inputs) and scanned.moments.freedom > 0:
@@ -150,7 +167,9 @@ def _fit_best(data: Table, roles: Roles, options: TrainingOptions, encodings: li
         shapes_model=encodings != ["plain"] or options.bad_class is not None,
     )
     sample = draw_sample(data, roles, scanned, size=size, folds=options.folds, seed=options.seed)
+    progress(0.6)
     scores = {name: out_of_fold_scores(name, sample, roles, options) for name in encodings}
+    progress(0.8)
     if encodings == ["plain"]:
         return _Choice("plain", fitted, sample, scores["plain"], {})
 
@@ -158,7 +177,7 @@ def _fit_best(data: Table, roles: Roles, options: TrainingOptions, encodings: li
 
     def fit_with(name: str) -> _Choice:
         terms = plain if name == "plain" else learn_terms(name, sample, roles, options)
-        moments = (scanned if name == "plain" else scan(data, roles, terms)).moments
+        moments = (scanned if name == "plain" else scan(data, roles, terms, scheduler)).moments
         return _Choice(
             name, fit_terms(terms, moments, classes, options), sample, scores[name], aucs
         )

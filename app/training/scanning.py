@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from app.errors import TooLarge
+from app.jobs.spread import map_chunks
 from app.stats.arrays import Floats, Ints
 from app.stats.moments import Moments, class_moments, merge
 from app.tabular.design import Design
@@ -27,7 +28,7 @@ CLASS_ROWS = 200
 # Rows times terms in a sample, by default and at most.
 SAMPLE_CELLS = 20_000_000
 MAX_SAMPLE_CELLS = 100_000_000
-_SLICE_CELLS = 500_000
+SLICE_CELLS = 500_000
 
 
 @dataclass(frozen=True)
@@ -48,10 +49,10 @@ class Sample:
     folds: Ints
 
 
-def scan(table: Table, roles: Roles, terms: Sequence[Term]) -> Scan:
+def scan(table: Table, roles: Roles, terms: Sequence[Term], scheduler: str | None) -> Scan:
     step = partial(scan_chunk, roles, Design(roles.inputs, terms), _direction(roles.inputs))
     moments, labels, keys = None, [], []
-    for part in map(step, table.chunks(roles.columns)):
+    for part in map_chunks(step, table.chunks(roles.columns), scheduler):
         moments = part.moments if moments is None else merge(moments, part.moments)
         labels.append(part.labels)
         keys.append(part.keys)
@@ -73,7 +74,7 @@ def scan_chunk(roles: Roles, design: Design, direction: Floats, frame: pl.DataFr
         weight = None if weights is None else weights[rows]
         return class_moments(design.matrix(raw), labels[rows], len(roles.classes), weight)
 
-    size = max(_SLICE_CELLS // width, 2 * len(roles.classes) * width)
+    size = max(SLICE_CELLS // width, 2 * len(roles.classes) * width)
     slices = (slice(start, start + size) for start in range(0, frame.height, size))
     return Scan(reduce(merge, map(slice_moments, slices)), labels.astype(np.int8), keys)
 
