@@ -13,7 +13,7 @@ from app.credit.contributions import Contributions
 from app.models.document import ModelDocument
 from app.stats.arrays import Floats, Ints
 from app.stats.calibration import logistic
-from app.stats.rule import UNDECIDED, Rule
+from app.stats.rule import UNDECIDED, Rule, class_scores, decide
 from app.tabular.design import Design
 
 OUTCOMES = ("approve", "refer", "decline")
@@ -45,6 +45,7 @@ class Assessor:
         self._factor, self._offset = credit.policy.points.factor, credit.policy.points.offset
         self._parts = Contributions(rule, design, self._bad, np.array(credit.average))
         self._average_log_odds = self._line.at(self._parts.average_w)
+        self._average_slope = self._line.slope_at(self._parts.average_w)
         self.average_points = self._offset - self._factor * self._average_log_odds
 
         features = [document.features[index] for index in self._parts.fields]
@@ -87,12 +88,12 @@ class Assessor:
         points = self._offset - self._factor * log_odds
         return Assessment(probability, points, outcome, note, contributions, reasons)
 
-    def _points_for_each_w(self, w: Floats, log_odds: Floats) -> Floats:
+    def _points_for_each_w(self, w: Floats, log_odds: Floats) -> Floats | float:
         """The mean slope between the average applicant and each row, so that the parts add up."""
         if len(self._line.slopes) == 1:
-            return self._line.slopes * -self._factor
+            return -self._factor * self._average_slope
         run = w - self._parts.average_w
-        slope = np.full(len(w), self._line.slope_at(self._parts.average_w))
+        slope = np.full(len(w), self._average_slope)
         np.divide(log_odds - self._average_log_odds, run, out=slope, where=np.abs(run) > 1e-7)
         return -self._factor * slope[:, None]
 
@@ -180,3 +181,11 @@ class Assessor:
             ),
         ]
         return [None, *({"code": code, "message": message} for code, message in notes)]
+
+
+def assess_rows(document: ModelDocument, raw: Floats) -> Assessment:
+    """For work that is done once, and so gains nothing from keeping an `Assessor`."""
+    rule, design = document.rule.load(), Design(document.features, document.terms)
+    matrix = design.matrix(raw)
+    scores = class_scores(rule, matrix)
+    return Assessor(document, rule, design).assess(raw, matrix, scores, decide(rule, scores))

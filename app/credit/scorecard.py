@@ -79,7 +79,7 @@ def _rows(
     design = Design([feature], terms)
 
     def row(name: str, value: float, **more: float | None) -> ScorecardRow:
-        points = (design.matrix(np.array([[value]]))[0] - average) @ slopes
+        points = (design.matrix(np.full((1, 1), float(value)))[0] - average) @ slopes
         return ScorecardRow(feature=feature.name, bin=name, points=points, **more)
 
     gap = [row(GAP, np.nan)] if feature.nullable else []
