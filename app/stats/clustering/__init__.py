@@ -1,4 +1,4 @@
 """Cluster analysis. `fit.cluster` is the way in.
 
-`space`, `cuts`, `assign` and `plan` need only NumPy, so the server process may import them.
+`plan`, `space`, `cuts` and `memberships` need only NumPy, so the server process may import them.
 """

@@ -31,13 +31,17 @@ def ranking(labels: Ints, k: int) -> Ints:
     return np.lexsort((first, -np.bincount(labels[rows], minlength=k)))
 
 
-def numbered(labels: Ints, order: Ints, k: int) -> Ints:
-    """From labels of points (noise is -1) to cluster numbers of rows (noise is 0)."""
-    number = np.zeros(k + 1, np.int64)
-    number[ranking(labels, k)] = np.arange(1, k + 1)
-    by_row = np.empty(len(labels), np.int64)
-    by_row[order] = number[labels]
-    return by_row
+def by_size(labels: Ints, k: int) -> Ints:
+    """The same clusters, with the largest as 0. Noise stays -1."""
+    renamed: Ints = np.append(np.argsort(ranking(labels, k)), -1)[labels]
+    return renamed
+
+
+def numbered(labels: Ints, order: Ints) -> Ints:
+    """From labels of points to cluster numbers of rows: from 1, with 0 for noise."""
+    numbers = np.empty_like(labels)
+    numbers[order] = labels + 1
+    return numbers
 
 
 def in_row_order(tree: Floats, order: Ints) -> Floats:

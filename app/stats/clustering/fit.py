@@ -4,15 +4,14 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from app.errors import Invalid
 from app.stats.arrays import Bools, Floats, Ints
 from app.stats.clustering import cuts
-from app.stats.clustering.assign import Mixture
 from app.stats.clustering.evidence import Evidence, Judge, best_k
 from app.stats.clustering.hartigan import summarise
 from app.stats.clustering.kmeans import assign, best_centers, kmeans, lloyd
+from app.stats.clustering.memberships import Mixture
 from app.stats.clustering.plan import Plan, Progress, silent, stage
-from app.stats.clustering.space import Space, canonical_order, distinct, fit_space, sample_rows
+from app.stats.clustering.space import Rows, distinct, prepare, sample_rows
 from app.stats.clustering.tree import build_tree
 
 # With `k` unknown, mixtures are compared on at most this many rows, until this many further
@@ -37,9 +36,7 @@ class Partition:
 class Clustering:
     """Clusters run from the largest to the smallest."""
 
-    space: Space
-    order: Ints  # (n,), the row that each point came from
-    points: Floats  # (n, q)
+    rows: Rows
     partition: Partition
     sizes: Ints  # (k,)
     centers: Floats  # (k, p), in the original units, with gaps filled
@@ -50,22 +47,18 @@ class Clustering:
     @property
     def labels(self) -> Ints:
         """Each row's cluster, from 1, with 0 for noise."""
-        return cuts.numbered(self.partition.labels, self.order, self.partition.k)
+        return cuts.numbered(self.partition.labels, self.rows.order)
 
 
 def cluster(
     matrix: Floats, plan: Plan, numeric: Bools | None = None, progress: Progress = silent
 ) -> Clustering:
     """Cluster the rows of `matrix` (n, p). NaN is a gap; columns not `numeric` are 0/1."""
-    order = canonical_order(matrix)
-    matrix = np.ascontiguousarray(matrix).take(order, axis=0)
-    space = fit_space(matrix, np.ones(matrix.shape[1], bool) if numeric is None else numeric, plan)
-    points = space.place(matrix)
-    kinds = len(distinct(points)[1])
-    _check(plan, points, order, kinds)
+    rows = prepare(matrix, plan, numeric)
+    points = rows.points
     progress(0.05)
     # A silhouette needs a cluster of at least two rows.
-    trials = range(2, min(plan.max_k, kinds, len(points) - 1) + 1)
+    trials = range(2, min(plan.max_k, rows.kinds, len(points) - 1) + 1)
     working = stage(progress, 0.05, 0.95)
     if plan.method == "hierarchical":
         partition = _hierarchical(points, plan, trials, working)
@@ -74,31 +67,11 @@ def cluster(
     elif plan.method == "mixture":
         partition = _mixture(points, plan, trials, working)
     elif plan.initial_centers is not None:
-        start = space.place(plan.initial_centers)
+        start = rows.space.place(np.array(plan.initial_centers, np.float64))
         partition = Partition(lloyd(points, start, working), len(start))
     else:
         partition = _kmeans(points, plan, trials, working)
-    return _summary(matrix, space, order, points, partition)
-
-
-def _check(plan: Plan, points: Floats, order: Ints, kinds: int) -> None:
-    k = plan.k if plan.initial_centers is None else len(plan.initial_centers)
-    most, what = (
-        (len(points), "rows") if plan.method == "hierarchical" else (kinds, "distinct rows")
-    )
-    if k is not None and k > most:
-        message = f"`k` is {k}, but there are {most} {what}. Ask for at most {most} clusters."
-        raise Invalid.at("k", message, code="too_many_clusters")
-    if (plan.min_cluster_size or 0) > len(points):
-        message = f"`min_cluster_size` must not exceed the number of rows, {len(points)}."
-        raise Invalid.at("min_cluster_size", message)
-    if plan.metric == "cosine" and len(zero := order[~points.any(axis=1)]):
-        row = int(zero.min()) + 1
-        message = (
-            f"Row {row} is 0 in every {'standardised ' * plan.standardize}feature, so it has no "
-            "direction for the cosine `metric`. Remove the row or choose another metric."
-        )
-        raise Invalid.at("metric", message, row=row)
+    return _summary(rows, partition)
 
 
 def _kmeans(points: Floats, plan: Plan, trials: range, progress: Progress) -> Partition:
@@ -162,19 +135,17 @@ def _mixture(points: Floats, plan: Plan, trials: range, progress: Progress) -> P
     return Partition(labels, len(used), evidence, mixture=mixture.take(used))
 
 
-def _summary(
-    matrix: Floats, space: Space, order: Ints, points: Floats, partition: Partition
-) -> Clustering:
-    k, labels = partition.k, partition.labels
-    ranked = cuts.ranking(labels, k)
-    members, labels = (labels >= 0).astype(np.float64), np.maximum(labels, 0)
-    point_centers, sizes, within = summarise(points, members, labels, max(k, 1))
-    total = summarise(points, members, np.zeros_like(labels), 1)[2]
-    np.copyto(matrix, space.low + space.mean, where=np.isnan(matrix))
-    centers = summarise(matrix, members, labels, max(k, 1))[0]
+def _summary(rows: Rows, partition: Partition) -> Clustering:
+    k, matrix, space = partition.k, rows.matrix, rows.space
     if partition.mixture is not None:
+        ranked = cuts.ranking(partition.labels, k)
         partition = replace(partition, mixture=partition.mixture.take(ranked))
-    counts, centers = sizes[ranked].astype(np.int64), centers[ranked]
-    return Clustering(
-        space, order, points, partition, counts, centers, point_centers[ranked], within, total
-    )
+    partition = replace(partition, labels=cuts.by_size(partition.labels, k))
+    # Noise gets no weight.
+    weights, labels = (partition.labels >= 0).astype(np.float64), np.maximum(partition.labels, 0)
+    point_centers, sizes, within = summarise(rows.points, weights, labels, max(k, 1))
+    total = summarise(rows.points, weights, np.zeros_like(labels), 1)[2]
+    np.copyto(matrix, space.low + space.mean, where=np.isnan(matrix))
+    centers = summarise(matrix, weights, labels, max(k, 1))[0]
+    counts = sizes[:k].astype(np.int64)
+    return Clustering(rows, partition, counts, centers[:k], point_centers[:k], within, total)

@@ -8,9 +8,9 @@ from sklearn.mixture import GaussianMixture
 from threadpoolctl import ThreadpoolController
 
 from app.stats.arrays import Floats
-from app.stats.clustering.assign import Mixture
 from app.stats.clustering.hartigan import summarise
 from app.stats.clustering.kmeans import kmeans
+from app.stats.clustering.memberships import Mixture
 
 # Added to each variance, as a share of the column's own, so that no component collapses.
 RIDGE = 1e-6

@@ -1,11 +1,9 @@
 """What to compute, and how much memory that takes."""
 
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
-
-from app.stats.arrays import Floats
 
 Method = Literal["kmeans", "hierarchical", "density", "mixture"]
 Linkage = Literal["single", "complete", "average", "weighted", "centroid", "median", "ward"]
@@ -26,7 +24,7 @@ class Plan:
     standardize: bool = True
     linkage: Linkage = "ward"
     metric: Metric = "euclidean"
-    initial_centers: Floats | None = None  # (k, p), in the original units
+    initial_centers: Sequence[Sequence[float]] | None = None  # (k, p), in the original units
     min_cluster_size: int | None = None
     seed: int = 0
 

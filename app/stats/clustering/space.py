@@ -43,8 +43,54 @@ class Space:
             np.divide(points, lengths, out=points, where=lengths > 0)
         return points
 
+    def standard_scores(self, matrix: Floats) -> Floats:
+        return (matrix - self.low - self.mean) / self.deviation
 
-def fit_space(matrix: Floats, numeric: Bools, plan: Plan) -> Space:
+    def check_directions(self, points: Floats, rows: Ints) -> None:
+        if self.on_sphere and len(zero := rows[~points.any(axis=1)]):
+            row = int(zero.min()) + 1
+            message = (
+                f"Row {row} is 0 in every {'standardised ' * bool(self.scaled.any())}feature, so "
+                "it has no direction for the cosine `metric`. Remove it, or choose another metric."
+            )
+            raise Invalid.at("metric", message, row=row)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The data in canonical order."""
+
+    order: Ints  # (n,), the row that each point came from
+    matrix: Floats  # (n, p), in the original units
+    space: Space
+    points: Floats  # (n, q)
+    kinds: int  # distinct points
+
+
+def prepare(matrix: Floats, plan: Plan, numeric: Bools | None = None) -> Rows:
+    """Order and place the rows, and refuse a plan that they cannot meet."""
+    order = canonical_order(matrix)
+    matrix = np.ascontiguousarray(matrix).take(order, axis=0)
+    space = _fit_space(matrix, np.ones(matrix.shape[1], bool) if numeric is None else numeric, plan)
+    points = space.place(matrix)
+    kinds = len(distinct(points)[1])
+    space.check_directions(points, order)
+    _check_counts(plan, len(points), kinds)
+    return Rows(order, matrix, space, points, kinds)
+
+
+def _check_counts(plan: Plan, rows: int, kinds: int) -> None:
+    k = plan.k if plan.initial_centers is None else len(plan.initial_centers)
+    most, what = (rows, "rows") if plan.method == "hierarchical" else (kinds, "distinct rows")
+    if k is not None and k > most:
+        message = f"`k` is {k}, but there are {most} {what}. Ask for at most {most} clusters."
+        raise Invalid.at("k", message, code="too_many_clusters")
+    if (plan.min_cluster_size or 0) > rows:
+        message = f"`min_cluster_size` must not exceed the number of rows, {rows}."
+        raise Invalid.at("min_cluster_size", message)
+
+
+def _fit_space(matrix: Floats, numeric: Bools, plan: Plan) -> Space:
     """`matrix` is in canonical order. Columns that are not `numeric` are 0/1 and stay so."""
     low = np.fmin.reduce(matrix)
     shifted = matrix - low
@@ -67,6 +113,8 @@ def fit_space(matrix: Floats, numeric: Bools, plan: Plan) -> Space:
     if plan.metric != "mahalanobis":
         return space
     variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(space.place(matrix), rowvar=False)))
+    if variances[-1] == 0:  # all rows are the same
+        return space
     kept = variances > 1e-12 * variances[-1]
     return replace(space, whitener=axes[:, kept] / np.sqrt(variances[kept]))
 

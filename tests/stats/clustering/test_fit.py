@@ -83,7 +83,7 @@ def test_memberships_are_those_of_scikit_learns_mixture():
     larger = peer.weights_.argmax()
     density = multivariate_normal(peer.means_[larger], peer.covariances_[larger]).pdf(matrix)
     expected = peer.weights_[larger] * density / np.exp(peer.score_samples(matrix))
-    ours = result.partition.mixture.memberships(result.space.place(matrix))
+    ours = result.partition.mixture.memberships(result.rows.space.place(matrix))
     assert ours[:, 0] == pytest.approx(expected, abs=0.03)
 
 

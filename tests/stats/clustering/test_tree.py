@@ -24,7 +24,7 @@ def small_final_matrix(monkeypatch):
 def tree_of(matrix, linkage, metric="euclidean"):
     plan = Plan("hierarchical", 1, standardize=False, linkage=linkage, metric=metric)
     result = cluster(matrix, plan)
-    return cuts.in_row_order(result.partition.tree, result.order)
+    return cuts.in_row_order(result.partition.tree, result.rows.order)
 
 
 @pytest.mark.parametrize("linkage", LINKAGES)

@@ -1,4 +1,4 @@
-"""The cluster of a new point: by its memberships, or by the nearest centre or row."""
+"""A fitted mixture, apart from the library that fits it."""
 
 from dataclasses import dataclass
 
@@ -25,15 +25,3 @@ class Mixture:
         return Mixture(
             self.constants[components], self.means[components], self.whiteners[components]
         )
-
-
-def nearest(points: Floats, anchors: Floats, manhattan: bool = False) -> tuple[Ints, Floats]:
-    """For each point, the position of the nearest anchor and the distance to it."""
-    positions, distances = np.empty(len(points), np.int64), np.empty(len(points))
-    step = max(1, 1_000_000 // anchors.size)
-    for start in range(0, len(points), step):
-        block = slice(start, start + step)
-        gaps = points[block, None] - anchors
-        spans = np.abs(gaps).sum(axis=2) if manhattan else np.sqrt(np.vecdot(gaps, gaps))
-        positions[block], distances[block] = spans.argmin(axis=1), spans.min(axis=1)
-    return positions, distances

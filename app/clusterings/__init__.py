@@ -1,0 +1,1 @@
+"""Clustering jobs, and what can be done with their results."""

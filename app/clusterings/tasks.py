@@ -1,0 +1,172 @@
+"""Checking a request and running its job, in a child process."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from app.clusterings import service
+from app.clusterings.columns import Inputs, choose_inputs, matrix_of, terms_of
+from app.clusterings.schemas import (
+    MAX_CLUSTERS,
+    ClusteringCreate,
+    ClusteringOptions,
+    EvidenceRead,
+    Result,
+)
+from app.clusterings.service import Document, Finished, Part
+from app.datasets.schemas import StoredTable
+from app.datasets.tables import get_table, keep_table, open_table
+from app.errors import Invalid, TooLarge, listing
+from app.jobs.work import Reply, Work, accepted
+from app.settings import MIB
+from app.stats.arrays import Bools, Floats
+from app.stats.clustering import views
+from app.stats.clustering.plan import Plan, memory_needed, rows_that_fit, stage
+from app.stats.clustering.space import prepare
+from app.tabular.table import Table
+
+if TYPE_CHECKING:
+    from app.stats.clustering.fit import Clustering
+
+# Up to this size, faults that only the values reveal are answered at once and not by the job.
+_CELLS_CHECKED_AT_ONCE = 200_000
+_LIBRARY_BYTES = 400 * MIB
+
+
+def submit(work: Work) -> Reply:
+    request = work.body.json(ClusteringCreate)
+    table = get_table(work.db, request.rows, request.dataset_id)
+    options = ClusteringOptions(**{n: getattr(request, n) for n in ClusteringOptions.model_fields})
+    inputs, plan = choose_inputs(table, options), _plan(options)
+    terms = [name for name, _ in terms_of(inputs.features)]
+    if table.row_count < 2:
+        raise Invalid.at("rows", "Clustering needs at least 2 rows. Send more.")
+    if any(len(center) != len(terms) for center in options.initial_centers or []):
+        message = f"Each of `initial_centers` needs {len(terms)} numbers, for {listing(terms)}."
+        raise Invalid.at("initial_centers", message)
+    _check_memory(plan, table.row_count, len(terms), work.settings.job_memory_mib * MIB)
+    if table.row_count * len(terms) <= _CELLS_CHECKED_AT_ONCE:
+        matrix, numeric = _read(table, inputs)
+        prepare(matrix, plan, numeric)
+    stored = keep_table(work, table)
+    arguments = {"options": options.model_dump(), "table": stored.model_dump()}
+    with work.commit() as connection:
+        task = "app.clusterings.tasks:run"
+        job = work.submit(connection, service.KIND, task, [stored.blob_id], **arguments)
+        service.add(connection, job.id, options)
+    return accepted(job, "/v1/clusterings")
+
+
+def run(work: Work, options: dict[str, Any], table: dict[str, Any]) -> None:
+    from app.stats.clustering.fit import cluster  # loads Numba, which `submit` does not need
+
+    assert work.lease is not None
+    asked, stored = ClusteringOptions(**options), StoredTable(**table)
+    opened = open_table(work.db, stored)
+    inputs = choose_inputs(opened, asked)
+    matrix, numeric = _read(opened, inputs)
+    del opened  # it holds the unpacked rows
+    found = cluster(matrix, _plan(asked), numeric, stage(work.progress, 0.02, 0.98))
+    if found.partition.k > MAX_CLUSTERS:
+        option = "height" if asked.method == "hierarchical" else "min_cluster_size"
+        message = f"That makes {found.partition.k:,} clusters, over the limit of {MAX_CLUSTERS:,}."
+        raise Invalid.at(option, f"{message} Raise `{option}`.", code="too_many_clusters")
+    result, parts = _result(found, asked, inputs, stored.notes), _parts(found, asked.seed)
+    document = Document(
+        features=inputs.features, label=inputs.label, table=stored, parts=list(parts)
+    )
+    blob_id = work.write_blob(service.packed(parts))
+    with work.commit({"clustering_id": work.lease.job_id}) as connection:
+        service.finish(connection, Finished(work.lease.job_id, asked, result, document, blob_id))
+
+
+def _plan(options: ClusteringOptions) -> Plan:
+    fields = {name: getattr(options, name) for name in Plan.__dataclass_fields__}
+    fields["k"] = None if options.k == "auto" else options.k
+    return Plan(**fields)
+
+
+def _read(table: Table, inputs: Inputs) -> tuple[Floats, Bools]:
+    matrix = matrix_of(table, inputs.features, [feature.name for feature in inputs.features])
+    return matrix, np.array([numeric for _, numeric in terms_of(inputs.features)])
+
+
+def _check_memory(plan: Plan, rows: int, terms: int, allowed: int) -> None:
+    needed = memory_needed(plan, rows, terms) + _LIBRARY_BYTES
+    if needed <= allowed:
+        return
+    remedy = "use fewer features"
+    if plan.needs_all_distances:
+        remedy = "use `kmeans`, or ward, complete or single `linkage` with the euclidean `metric`"
+    elif plan.method == "mixture":
+        remedy = "use `kmeans`"
+    raise TooLarge(
+        f"Clustering {rows:,} rows this way needs about {needed // MIB:,} MiB, and a job may use "
+        f"{allowed // MIB:,} (WSCORE_JOB_MEMORY_MIB). Send at most "
+        f"{rows_that_fit(plan, terms, allowed - _LIBRARY_BYTES):,} rows, or {remedy}.",
+        code="too_large_for_memory",
+    )
+
+
+def _result(
+    found: "Clustering", options: ClusteringOptions, inputs: Inputs, notes: list[str]
+) -> Result:
+    space, k = found.rows.space, found.partition.k
+    evidence = [EvidenceRead(**asdict(entry)) for entry in found.partition.evidence]
+    real = None
+    if options.k == "auto" and options.height is None and options.initial_centers is None:
+        real = k > 1 and all(entry.real_groups for entry in evidence if entry.k == k)
+    return Result(
+        k=k,
+        sizes=found.sizes.tolist(),
+        noise=len(found.rows.order) - int(found.sizes.sum()),
+        features=[name for name, _ in terms_of(inputs.features)],
+        centers=found.centers.tolist(),
+        standard_centers=space.standard_scores(found.centers).tolist(),
+        within_ss=found.within_ss,
+        total_ss=found.total_ss,
+        real_groups=real,
+        evidence=evidence,
+        notes=notes + inputs.notes + _verdict(options, k, real, evidence),
+    )
+
+
+def _verdict(
+    options: ClusteringOptions, k: int, real: bool | None, evidence: list[EvidenceRead]
+) -> list[str]:
+    if options.k not in ("auto", k):
+        return [f"Only {k} of the {options.k} components are the likeliest for any row."]
+    if real is None:
+        return []
+    if real:
+        at_limit = bool(evidence) and k == options.max_k
+        return ["The best k is the largest tried. Raise `max_k` to try more."] * at_limit
+    if options.method == "density":
+        return ["The data shows no real groups by density. Try a lower `min_cluster_size`."]
+    if k > 1:
+        return ["The data shows no real groups: the components overlap, with no gap between them."]
+    note = "The data shows no real groups, so all rows are in one cluster."
+    if evidence:
+        best = max(evidence, key=lambda entry: entry.silhouette).k
+        note += f" To split it all the same, give `k`: {best} has the widest silhouette."
+    return [note]
+
+
+def _parts(found: "Clustering", seed: int) -> dict[Part, dict[str, Any]]:
+    rows, partition = found.rows, found.partition
+    parts: dict[Part, dict[str, Any]] = {
+        "labels": {"labels": found.labels.astype(np.int16)},
+        "space": vars(rows.space),
+        "centers": {"centers": found.point_centers},
+        "scatter": vars(views.scatter(found, seed)),
+    }
+    if partition.tree is not None:
+        parts["tree"] = {"tree": partition.tree, "order": rows.order}
+    if partition.mixture is None:
+        parts["anchors"] = vars(views.anchors(found, seed))
+    else:
+        memberships = partition.mixture.memberships(rows.points)[np.argsort(rows.order)]
+        parts["memberships"] = {"memberships": memberships}
+        parts["mixture"] = vars(partition.mixture)
+    return parts
