@@ -14,6 +14,7 @@ from app.jobs.work import Reply, Work
 from app.limits import MAX_NAME_LENGTH
 from app.schema import Cell
 from app.tabular.options import MEDIA_TYPES, ExportFormat
+from app.tabular.table import Table
 from app.tabular.writing import check_fits, write_table
 
 _PREVIEW_ROWS = 10
@@ -21,11 +22,15 @@ _PREVIEW_ROWS = 10
 
 def upload(work: Work) -> Reply:
     file, form = work.body.form(DatasetCreate)
-    table = read_upload(work, file, form.read)
+    name = form.name or "".join(filter(str.isprintable, file.filename))[:MAX_NAME_LENGTH] or None
+    return store(work, read_upload(work, file, form.read), name)
+
+
+def store(work: Work, table: Table, name: str | None) -> Reply:
+    """Keep a table as a new dataset, and answer 201."""
     head = next(table.chunks([column.name for column in table.columns])).head(_PREVIEW_ROWS)
     preview = [{name: _shown(cell) for name, cell in row.items()} for row in head.to_dicts()]
     summary = Summary(table=keep_table(work, table), preview=preview)
-    name = form.name or "".join(filter(str.isprintable, file.filename))[:MAX_NAME_LENGTH] or None
     with work.commit() as connection:
         dataset_id = service.add(connection, name=name, key_id=work.caller.id, summary=summary)
     location = {"Location": f"/v1/datasets/{dataset_id}"}
