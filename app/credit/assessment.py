@@ -42,10 +42,11 @@ class Assessor:
         self._credit = credit = document.credit
         self._bad = document.classes.index(credit.bad_class)
         self._line = credit.calibration.line()
-        self._factor, self._offset = credit.policy.points.factor, credit.policy.points.offset
+        self._factor: float = credit.policy.points.factor
+        self._offset = credit.policy.points.offset
         self._parts = Contributions(rule, design, self._bad, np.array(credit.average))
         self._average_log_odds = self._line.at(self._parts.average_w)
-        self._average_slope = self._line.slope_at(self._parts.average_w)
+        self._average_slope: float = self._line.slope_at(self._parts.average_w)
         self.average_points = self._offset - self._factor * self._average_log_odds
 
         features = [document.features[index] for index in self._parts.fields]

@@ -5,11 +5,11 @@ from functools import partial
 
 import numpy as np
 
-from app.stats.arrays import Bools, Floats
+from app.stats.arrays import Bools, Floats, Ints
 from app.stats.binning import NarrowBins, boosted_steps, narrow_bins, weight_of_evidence
 from app.tabular.features import Feature, StepsTerm, Term
 
-Learner = Callable[[Sequence[Feature], Floats, Bools, Floats], list[Term]]
+Learner = Callable[[Sequence[Feature], Floats, Bools, Floats, Ints], list[Term]]
 
 
 def _learn(
@@ -27,6 +27,40 @@ def _learn(
     ]
     values = fit(fields, is_bad.astype(np.float64), weights / weights.mean())
     return [_term(*parts) for parts in zip(used.values(), fields, values, strict=True)]
+
+
+class Encoder:
+    """Rows cut once into narrow bins, from which every fold and encoding learns.
+
+    Those cuts ignore the outcome, so they tell a fold nothing about the rows held out of it.
+    """
+
+    def __init__(self, features: Sequence[Feature], raw: Floats) -> None:
+        self._features = features
+        self._fields = [
+            narrow_bins(np.ascontiguousarray(column), len(f.levels) if f.levels else None)
+            for f, column in zip(features, raw.T, strict=True)
+        ]
+
+    def learn(
+        self, encoding: str, rows: Ints, is_bad: Bools, weights: Floats
+    ) -> tuple[list[Term], Floats]:
+        """A term for each feature, learnt from `rows` alone, and the design matrix of all rows.
+
+        The term of a feature that says nothing is constant.
+        """
+        values = FITS[encoding](
+            [field.of_rows(rows) for field in self._fields],
+            is_bad[rows].astype(np.float64),
+            weights[rows] / weights[rows].mean(),
+        )
+        design = np.empty((len(is_bad), len(values)), order="F")
+        for column, field, steps in zip(design.T, self._fields, values, strict=True):
+            steps.take(field.codes, out=column, mode="clip")
+        return list(map(_term, self._features, self._fields, values)), design
+
+
+FITS = {"woe": weight_of_evidence, "boosted": boosted_steps}
 
 
 def _term(feature: Feature, field: NarrowBins, values: Floats) -> StepsTerm:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import isotonic_regression
-from scipy.special import chdtrc, logit, xlogy
+from scipy.special import chdtrc, logit
 
 from app.stats.arrays import Floats, Ints
 from app.stats.binning_edges import bin_codes, bin_sums, quantile_edges
@@ -37,6 +37,9 @@ class NarrowBins:
     codes: Ints  # (n,), each row's bin; the last bin is for gaps
     count: int
     edges: Floats | None  # None for a category, whose bins are its levels
+
+    def of_rows(self, rows: Ints) -> "NarrowBins":
+        return NarrowBins(self.codes.take(rows), self.count, self.edges)
 
 
 def narrow_bins(column: Floats, levels: int | None) -> NarrowBins:
@@ -78,24 +81,26 @@ def boosted_steps(fields: Sequence[NarrowBins], is_bad: Floats, weights: Floats)
         for index, field in enumerate(fields)
     ]
     values = [np.zeros(field.count) for field in fields]
+    curvatures = {}
     good_odds = np.full(len(is_bad), (1 - bad_rate) / bad_rate)
-    moved = True
-    for _ in range(BOOSTING_ROUNDS):
+    expected = weights * bad_rate
+    for done in range(BOOSTING_ROUNDS):
         for index, field in enumerate(fields):
-            if moved:
-                risk = 1 / (1 + good_odds)
-                expected = weights * risk
-                variance = expected - expected * risk
-            slope, curvature = _sums(field, expected) - bad[index], _sums(field, variance)
+            # The curvature soon settles, and measuring it would double the work.
+            if done < 2:
+                curvatures[index] = _sums(field, expected - expected / (1 + good_odds))
+            slope, curvature = _sums(field, expected) - bad[index], curvatures[index]
             groups = level_groups[index]
             if groups is None:
                 groups = _groups(_best_two_cuts(slope[:-1], curvature[:-1]), field.count)
+            if not groups[:-1].any() and curvature[-1] == 0:
+                continue  # With one group and no gaps, a step would only move the intercept.
             newton = bin_sums(groups, slope) / (bin_sums(groups, curvature) + RIDGE)
             # A rare outcome has little curvature, and a full step would overshoot.
             step = LEARNING_RATE * newton.clip(-3, 3)[groups]
-            if moved := bool(np.ptp(step[curvature > 0]) > 0):
-                values[index] += step
-                good_odds *= np.exp(step).take(field.codes)
+            values[index] += step
+            good_odds *= np.exp(step).take(field.codes, mode="clip")
+            np.divide(weights, 1 + good_odds, out=expected)
     return [_tidy(steps) for steps in values]
 
 
@@ -110,7 +115,9 @@ def _tidy(values: Floats) -> Floats:
 
 def _groups(starts: Ints, count: int) -> Ints:
     """The group of each narrow bin, given where groups start. Gaps are a group of their own."""
-    return np.append(starts, count - 1).searchsorted(np.arange(count), "right") - 1
+    groups = starts.searchsorted(np.arange(count), "right") - 1
+    groups[-1] += 1
+    return groups
 
 
 def _level_groups(bad: Floats, rows: Floats) -> Ints:
@@ -129,14 +136,16 @@ def _level_groups(bad: Floats, rows: Floats) -> Ints:
 def _fit(bad: Floats, rows: Floats) -> Floats:
     """The log likelihood of bins that each predict their own bad rate."""
     rate = np.clip(bad / np.maximum(rows, 1e-300), 1e-12, 1 - 1e-12)
-    likelihood: Floats = xlogy(bad, rate) + xlogy(rows - bad, 1 - rate)
+    likelihood: Floats = bad * np.log(rate) + (rows - bad) * np.log(1 - rate)
     return likelihood
 
 
 def _best_starts(bad: Floats, rows: Floats) -> Ints:
     """Merge narrow bins so that risk only rises or only falls, unless it clearly turns."""
-    if len(rows) == 1:
+    filled = np.flatnonzero(rows)
+    if len(filled) < 2:
         return np.zeros(1, np.int64)
+    bad, rows = bad[filled], rows[filled]
     least = min(max(LEAST_ROWS, LEAST_SHARE * rows.sum()), rows.sum() / 5)
 
     def merged(starts: Ints) -> tuple[Floats, Floats]:
@@ -149,7 +158,8 @@ def _best_starts(bad: Floats, rows: Floats) -> Ints:
         candidates.append((_fit(*merged(starts)).sum(), starts))
     starts = _partition(bad, rows, FREE_BIN_PRICE, least)
     candidates.append((_fit(*merged(starts)).sum() - TURNING_PRICE, starts))
-    best: Ints = max(candidates, key=lambda candidate: candidate[0])[1]
+    best: Ints = filled[max(candidates, key=lambda candidate: candidate[0])[1]]
+    best[0] = 0
     return best
 
 
@@ -157,9 +167,10 @@ def _partition(bad: Floats, rows: Floats, price: float, least_rows: float) -> In
     """Where runs of bins start, for the most likelihood less `price` a run. Exact."""
     run_rows = _run_sums(rows)
     worth = np.where(run_rows >= least_rows, _fit(_run_sums(bad), run_rows) - price, -np.inf)
-    best = np.zeros(len(rows) + 1)
-    for end in range(1, len(best)):
-        best[end] = (best[:end] + worth[:end, end]).max()
+    best = np.append(0.0, np.full(len(rows), -np.inf))
+    # Each pass allows one more run, and few runs are worth their price.
+    while ((better := (best[:, None] + worth).max(axis=0)) > best).any():
+        best = np.maximum(best, better)
     starts = [len(rows)]
     while end := starts[-1]:
         starts.append(int((best[:end] + worth[:end, end]).argmax()))
@@ -168,15 +179,19 @@ def _partition(bad: Floats, rows: Floats, price: float, least_rows: float) -> In
 
 def _best_two_cuts(slope: Floats, curvature: Floats) -> Ints:
     """Where up to three runs of bins start, for the greatest fall in the loss."""
-    gain = _run_sums(slope) ** 2 / (np.abs(_run_sums(curvature)) + RIDGE)
-    total = np.triu(gain[0, :, None] + gain + gain[:, -1]).round(8)
-    if total.max() - gain[0, -1] < LEAST_GAIN:
+    run_curvature = _run_sums(curvature)
+    gain = _run_sums(slope) ** 2 / (np.abs(run_curvature) + RIDGE)
+    total = (gain[0, :, None] + gain + gain[:, -1]) * (run_curvature > 0)
+    # The first of the best, so that rounding never chooses between equals.
+    cuts = divmod(int((total >= total.max() - 1e-8).argmax()), len(total))
+    if total[cuts] - gain[0, -1] < LEAST_GAIN:
         return np.zeros(1, np.int64)
-    return np.array(sorted({0, *divmod(int(total.argmax()), len(total))} - {len(slope)}))
+    return np.array(sorted({0, *cuts} - {len(slope)}))
 
 
 def _run_sums(values: Floats) -> Floats:
     """(m,) to (m + 1, m + 1), holding the sum of `values[i:j]` at [i, j]."""
-    running = np.append(0.0, values.cumsum())
+    running = np.zeros(len(values) + 1)
+    values.cumsum(out=running[1:])
     sums: Floats = running - running[:, None]
     return sums

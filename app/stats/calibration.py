@@ -65,28 +65,32 @@ def fit_calibration(score: Floats, event: Bools, weights: Floats, *, may_bend: b
 
 def _fit(score: Floats, target: Floats, weights: Floats, knots: Floats) -> tuple[BrokenLine, float]:
     """The most likely rising line with these knots, and its negative log likelihood."""
-    from scipy.optimize import minimize  # Scoring imports this module, and must start quickly.
+    from scipy.optimize import lsq_linear  # Scoring imports this module, and must start quickly.
 
     # How far along each piece a row lies (n, pieces); the coefficients are the pieces' rises.
-    along = (score[:, None] - knots[:-1]) / np.diff(knots)
+    along = ((score - knots[:-1, None]) / np.diff(knots)[:, None]).T
     along[:, 1:] = np.maximum(along[:, 1:], 0)
     along[:, :-1] = np.minimum(along[:, :-1], 1)
-    middle = np.median(along, axis=0)
+    middle = along.mean(axis=0)
     design = np.column_stack([np.ones(len(score)), along - middle])
 
-    def loss_and_gradient(coefficients: Floats) -> tuple[float, Floats]:
+    def loss(coefficients: Floats) -> float:
         log_odds = design @ coefficients
-        loss = weights @ (np.logaddexp(0, log_odds) - target * log_odds)
-        return loss / len(score), weights * (logistic(log_odds) - target) @ design / len(score)
+        softplus = np.maximum(log_odds, 0) + np.log1p(np.exp(-np.abs(log_odds)))
+        return float(np.sum(weights * (softplus - target * log_odds)))
 
-    least_rises = LEAST_RISE * np.diff(knots) / np.ptp(knots)
-    best = minimize(
-        loss_and_gradient,
-        np.append(logit(np.average(target, weights=weights)), least_rises),
-        jac=True,
-        method="L-BFGS-B",
-        bounds=[(None, None), *((rise, None) for rise in least_rises)],
-        options={"ftol": 1e-13, "gtol": 1e-8},
-    )
-    heights = np.append(best.x[0] - best.x[1:] @ middle, best.x[1:]).cumsum()
-    return BrokenLine(knots, heights), best.fun * len(score)
+    least = np.append(-np.inf, LEAST_RISE * np.diff(knots) / np.ptp(knots))
+    best = np.append(logit(np.average(target, weights=weights)), least[1:])
+    best_loss, fall = loss(best), np.inf
+    # Newton's method, with each step a small least-squares problem under the bounds.
+    while fall > 1e-4:
+        chance = logistic(design @ best)
+        curvature = design.T * (weights * chance * (1 - chance)) @ design
+        root = np.linalg.cholesky(curvature + np.diag(1e-9 * curvature.diagonal() + 1e-9))
+        pull = np.linalg.solve(root, weights * (target - chance) @ design)
+        step = lsq_linear(root.T, pull, bounds=(least - best, np.inf), method="bvls").x
+        while (trial := loss(best + step)) > best_loss:
+            step /= 2
+        best, best_loss, fall = best + step, trial, best_loss - trial
+    heights = np.append(best[0] - best[1:] @ middle, best[1:]).cumsum()
+    return BrokenLine(knots, heights), best_loss
