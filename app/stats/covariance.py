@@ -3,7 +3,6 @@
 from contextlib import suppress
 
 import numpy as np
-from scipy.linalg.lapack import dtrtri
 
 from app.stats.arrays import Bools, Floats
 from app.stats.moments import Moments
@@ -46,8 +45,9 @@ def independent_terms(covariance: Floats) -> Bools:
 
 def whitener(covariance: Floats) -> Floats:
     """The lower triangular A with A C A' = I, so that |A u|² is the Mahalanobis distance."""
-    inverse: Floats = dtrtri(np.linalg.cholesky(correlation(covariance)), lower=True)[0]
-    return inverse / deviations(covariance)
+    upper = np.linalg.cholesky(correlation(covariance), upper=True)
+    inverse: Floats = np.linalg.inv(upper).T / deviations(covariance)
+    return inverse
 
 
 def log_determinant(whiteners: Floats) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from app.stats.arrays import Floats, Ints
 
 # Rows of one class that are centred and multiplied at a time, so that they stay in the cache.
-_BLOCK_ROWS = 1024
+_BLOCK_ROWS = 4096
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def class_moments(design: Floats, labels: Ints, k: int, weights: Floats | None =
     p = design.shape[1]
     rows, counts = np.zeros(k, np.int64), np.zeros(k)
     shifts, sums, products = np.zeros((k, p)), np.zeros((k, p)), np.zeros((k, p, p))
-    step = k * max(_BLOCK_ROWS, 2 * p)
+    step = k * _BLOCK_ROWS
     for start in range(0, len(design), step):
         for label in range(k):
             members = start + np.flatnonzero(labels[start : start + step] == label)

@@ -116,7 +116,8 @@ class TrainingOptions(CreditOptions, FitOptions):
     """A column saying how many cases each row stands for."""
     encoding: Literal["plain", "woe", "boosted", "auto"] | None = None
     """By default `auto` with `bad_class`, else `plain`. All but `plain` need two classes."""
-    folds: Annotated[int, Field(strict=True, ge=2, le=50)] = 10
+    folds: Annotated[int, Field(strict=True, ge=2, le=50)] | None = None
+    """By default 10, or 5 where bins are learnt from 2,000 rows or more."""
     validation_rows: Annotated[int, Field(strict=True, ge=1000)] | None = None
     """The size of the sample on which large data is validated and binned."""
     seed: Annotated[int, Field(strict=True, ge=0, lt=2**32)] = 0
@@ -164,3 +165,17 @@ def cost_matrix(costs: Mapping[str, Mapping[str, float]], classes: Sequence[str]
     if not np.ptp(matrix, axis=1).any():
         raise Invalid.at("costs", "`costs` makes every decision cost the same. Raise a mistake's.")
     return matrix
+
+
+def positive_class(options: TrainingOptions, classes: Sequence[str]) -> int:
+    """`bad_class` or, without one, the class that W > 0 stands for."""
+    if options.bad_class is None:
+        return 0
+    return positions([options.bad_class], classes, "bad_class")[0]
+
+
+def check_class_options(options: TrainingOptions, classes: Sequence[str]) -> None:
+    """Refuse a misspelt label now, not after a pass over the data."""
+    prior_vector(options, classes, np.ones(len(classes)))
+    cost_matrix(options.costs or {}, classes)
+    positive_class(options, classes)

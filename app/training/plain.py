@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from app.errors import listing
-from app.stats.arrays import Bools, Floats
+from app.stats.arrays import Floats, Ints
 from app.tabular.features import Feature, LevelTerm, MissingTerm, StepsTerm, Term, ValueTerm
 from app.tabular.table import Table
 
@@ -29,19 +29,18 @@ def terms_from_table(features: Sequence[Feature], table: Table) -> list[Term]:
     return terms
 
 
-def learn_plain(
-    features: Sequence[Feature], raw: Floats, is_bad: Bools, weights: Floats
-) -> list[Term]:
-    """The same from rows, with the signature that all encodings share."""
+def terms_from_rows(features: Sequence[Feature], raw: Floats, rows: Ints) -> list[Term]:
+    """The same from some rows of a raw matrix."""
     terms = []
     for feature, values in zip(features, raw.T, strict=True):
         if not feature.levels and not feature.nullable:
             terms += _number_terms(feature, 0, 0, 0)
             continue
-        seen = values[~np.isnan(values)]
+        seen = values[rows]
+        seen = seen[~np.isnan(seen)]
         if feature.levels:
-            rows = np.bincount(seen.astype(np.int64), minlength=len(feature.levels))
-            terms += _category_terms(feature, rows.tolist())
+            counts = np.bincount(seen.astype(np.int64), minlength=len(feature.levels))
+            terms += _category_terms(feature, counts.tolist())
         else:
             seen = seen if len(seen) else np.zeros(1)
             terms += _number_terms(feature, seen.mean(), seen.min(), seen.max())

@@ -12,6 +12,7 @@ from app.errors import TooLarge
 from app.jobs.spread import map_chunks
 from app.stats.arrays import Floats, Ints
 from app.stats.moments import Moments, class_moments, merge
+from app.tabular.ahead import map_ahead
 from app.tabular.design import Design
 from app.tabular.features import Feature, Term
 from app.tabular.raw import raw_matrix
@@ -20,7 +21,7 @@ from app.training.columns import Roles
 
 # Data of up to this many rows is validated whole, and larger data on SAMPLE_ROWS of them.
 WHOLE_ROWS = 50_000
-SAMPLE_ROWS = 20_000
+SAMPLE_ROWS = 10_000
 # Bins and calibration are part of the model, so they get more.
 MODEL_SAMPLE_ROWS = 100_000
 # The sample grows until the smallest class has this many rows in it.
@@ -28,7 +29,7 @@ CLASS_ROWS = 200
 # Rows times terms in a sample, by default and at most.
 SAMPLE_CELLS = 20_000_000
 MAX_SAMPLE_CELLS = 100_000_000
-SLICE_CELLS = 500_000
+SLICE_CELLS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,8 @@ class Sample:
 def scan(table: Table, roles: Roles, terms: Sequence[Term], scheduler: str | None) -> Scan:
     step = partial(scan_chunk, roles, Design(roles.inputs, terms), _direction(roles.inputs))
     moments, labels, keys = None, [], []
-    for part in map_chunks(step, table.chunks(roles.columns), scheduler):
+    chunks = table.chunks(roles.columns)
+    for part in map_chunks(step, chunks, scheduler) if scheduler else map_ahead(step, chunks, 2):
         moments = part.moments if moments is None else merge(moments, part.moments)
         labels.append(part.labels)
         keys.append(part.keys)
@@ -111,12 +113,16 @@ def draw_sample(
 ) -> Sample:
     """Evenly spaced rows of each class in the order of their keys, dealt at random into folds."""
     random = np.random.default_rng(seed)
-    picks = []
-    for label in range(len(roles.classes)):
+
+    def in_key_order(label: int) -> Ints:
         members = np.flatnonzero(scanned.labels == label)
+        return members[scanned.keys[members].argsort()]
+
+    picks = []
+    for members in map_ahead(in_key_order, range(len(roles.classes)), 2):
         count = max(round(len(members) * size / table.row_count), min(len(members), folds))
         places = (np.arange(count) * len(members) + random.integers(len(members))) // count
-        picks.append(members[scanned.keys[members].argsort()[random.permutation(places)]])
+        picks.append(members[random.permutation(places)])
     rows = np.concatenate(picks)
     names = list(dict.fromkeys([*roles.columns, *(group.name for group in roles.protected)]))
     frame = _fetch(table, names, rows)

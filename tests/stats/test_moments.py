@@ -6,7 +6,7 @@ import pytest
 from app.stats.moments import class_moments, merge
 
 
-def synthetic(rows=7000, seed=0):
+def synthetic(rows=15_000, seed=0):
     random = np.random.default_rng(seed)
     labels = random.integers(3, size=rows)
     return random.normal(size=(rows, 4)) + labels[:, None], labels, random.uniform(0.1, 3, rows)
