@@ -42,20 +42,20 @@ class Assessor:
         self._credit = credit = document.credit
         self._bad = document.classes.index(credit.bad_class)
         self._line = credit.calibration.line()
-        self._factor: float = credit.policy.points.factor
+        self._factor = credit.policy.points.factor
         self._offset = credit.policy.points.offset
         self._parts = Contributions(rule, design, self._bad, np.array(credit.average))
         self._average_log_odds = self._line.at(self._parts.average_w)
-        self._average_slope: float = self._line.slope_at(self._parts.average_w)
+        self._average_slope = self._line.slope_at(self._parts.average_w)
         self.average_points = self._offset - self._factor * self._average_log_odds
 
         features = [document.features[index] for index in self._parts.fields]
         self._names = [feature.name for feature in features]
         self._has_gaps = any(feature.nullable for feature in features)
-        limits = [credit.limits.get(name, (-np.inf, np.inf)) for name in self._names]
+        limits = [credit.limits.get(f.name, (-np.inf, np.inf)) for f in document.features]
         self._lowest, self._highest = np.array(limits).T.copy()
         self._reasons = [(name, text) for name in self._names for text in self._wording(name)]
-        self._notes = self._write_notes(document.classes[1 - self._bad])
+        self._notes = self._write_notes(document)
         # By outcome, then by class: good, bad or undecided.
         self._usual_note = np.array(
             [[NO_NOTE, APPROVED_BAD, TIE], [BETWEEN, BETWEEN, TIE], [DECLINED_GOOD, NO_NOTE, TIE]]
@@ -70,8 +70,7 @@ class Assessor:
         outcome += probability > self._credit.decline_above
 
         note = self._usual_note[outcome, decided]
-        given = raw.take(self._parts.fields, axis=1)
-        outside = (given < self._lowest) | (given > self._highest)
+        outside = (raw < self._lowest) | (raw > self._highest)
         if np.count_nonzero(outside):
             note = np.where(outside.any(axis=1), OUTSIDE + outside.argmax(axis=1), note)
 
@@ -81,7 +80,7 @@ class Assessor:
         rows = np.arange(len(w))[:, None]
         reasons = 2 * costliest
         if self._has_gaps:
-            gaps = np.isnan(given)
+            gaps = np.isnan(raw).take(self._parts.fields, axis=1)
             reasons += gaps[rows, costliest]
             note[gaps.sum(axis=1) > len(self._names) - self._credit.least_filled] = MOSTLY_MISSING
         reasons[contributions[rows, costliest] > -1e-9] = NO_REASON
@@ -92,11 +91,12 @@ class Assessor:
     def _points_for_each_w(self, w: Floats, log_odds: Floats) -> Floats | float:
         """The mean slope between the average applicant and each row, so that the parts add up."""
         if len(self._line.slopes) == 1:
-            return -self._factor * self._average_slope
+            return float(-self._factor * self._average_slope)
         run = w - self._parts.average_w
         slope = np.full(len(w), self._average_slope)
         np.divide(log_odds - self._average_log_odds, run, out=slope, where=np.abs(run) > 1e-7)
-        return -self._factor * slope[:, None]
+        slope *= -self._factor
+        return slope[:, None]
 
     def blocks(self, assessment: Assessment) -> list[dict[str, Any]]:
         """A `CreditAnswer` for each row."""
@@ -163,8 +163,8 @@ class Assessor:
             policy.gap_wording.get(name) or chosen or f"{name} was not given",
         )
 
-    def _write_notes(self, good_class: str) -> list[dict[str, str] | None]:
-        credit = self._credit
+    def _write_notes(self, document: ModelDocument) -> list[dict[str, str] | None]:
+        credit, good_class = self._credit, document.classes[1 - self._bad]
         approve, decline = f"{credit.approve_below:.4g}", f"{credit.decline_above:.4g}"
         differs = (
             "`class` is '{}' by the model's priors, but the outcome follows the calibrated "
@@ -177,8 +177,8 @@ class Assessor:
             ("tie", "The two classes tie."),
             ("mostly_missing", f"Fewer than {credit.least_filled} of the fields are filled in."),
             *(
-                ("outside_training", f"'{name}' is far outside the values seen in training.")
-                for name in self._names
+                ("outside_training", f"'{f.name}' is far outside the values seen in training.")
+                for f in document.features
             ),
         ]
         return [None, *({"code": code, "message": message} for code, message in notes)]

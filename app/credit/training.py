@@ -47,8 +47,7 @@ def build_credit(
             "Add rows of each class, or use fewer features.",
         )
     design = Design(document.features, document.terms)
-    fields = np.unique(design.sources)
-    filled = np.count_nonzero(~np.isnan(raw)[:, fields], axis=1)
+    filled = np.count_nonzero(~np.isnan(raw)[:, np.unique(design.sources)], axis=1)
     line = fit_calibration(
         w[scored], is_bad[scored], weights[scored], may_bend=options.calibration == "auto"
     )
@@ -61,10 +60,11 @@ def build_credit(
         decline_above=1,
         cutoffs_from="class",
         average=(weights @ design.matrix(raw) / weights.sum()).tolist(),
+        # A dropped feature has limits too: an age of 999 discredits the whole application.
         limits={
-            feature.name: _limits(feature, raw[:, index])
-            for index in fields
-            if (feature := document.features[index]).type == "number"
+            feature.name: _limits(feature, column)
+            for feature, column in zip(document.features, raw.T, strict=True)
+            if feature.type == "number" and np.fmin.reduce(column) < np.fmax.reduce(column)
         },
         least_filled=max(1, math.ceil(np.median(filled[scored]) / 2)),
         protected=[feature.name for feature in protected],

@@ -28,6 +28,8 @@ STEADY_BIN_PRICE, FREE_BIN_PRICE, TURNING_PRICE = 0.5, 3.0, 8.0
 BOOSTING_ROUNDS = 8
 LEARNING_RATE = 0.5
 RIDGE = 3.0
+# After a round of steps below this, the curvature is no longer worth measuring again.
+SETTLED_STEP = 0.5
 # The chi-square that a boosting step must reach.
 LEAST_GAIN = 8.0
 
@@ -84,10 +86,11 @@ def boosted_steps(fields: Sequence[NarrowBins], is_bad: Floats, weights: Floats)
     curvatures = {}
     good_odds = np.full(len(is_bad), (1 - bad_rate) / bad_rate)
     expected = weights * bad_rate
-    for done in range(BOOSTING_ROUNDS):
+    largest_step = np.inf
+    for _ in range(BOOSTING_ROUNDS):
+        settled, largest_step = largest_step < SETTLED_STEP, 0.0
         for index, field in enumerate(fields):
-            # The curvature soon settles, and measuring it would double the work.
-            if done < 2:
+            if not settled:
                 curvatures[index] = _sums(field, expected - expected / (1 + good_odds))
             slope, curvature = _sums(field, expected) - bad[index], curvatures[index]
             groups = level_groups[index]
@@ -99,6 +102,7 @@ def boosted_steps(fields: Sequence[NarrowBins], is_bad: Floats, weights: Floats)
             # A rare outcome has little curvature, and a full step would overshoot.
             step = LEARNING_RATE * newton.clip(-3, 3)[groups]
             values[index] += step
+            largest_step = max(largest_step, np.abs(step).max())
             good_odds *= np.exp(step).take(field.codes, mode="clip")
             np.divide(weights, 1 + good_odds, out=expected)
     return [_tidy(steps) for steps in values]

@@ -80,6 +80,13 @@ def test_boosting_does_not_count_a_repeated_field_twice():
     assert np.std(total + truth) < 0.25 * np.std(truth)
 
 
+def test_boosting_does_not_overshoot_on_a_rare_outcome():
+    rng = np.random.default_rng(3)
+    flag = (np.arange(50_000) < 400).astype(float)
+    [values] = encoded(boosted_steps, [flag], outcomes(rng, 6 * flag - 6))
+    assert 5 < values[-1] - values[0] < 6.2
+
+
 @both_learners
 def test_row_order_and_units_do_not_matter(learn):
     rng = np.random.default_rng(1)
