@@ -77,6 +77,13 @@ class Invalid(Problem):
         return cls(message, code=code, errors=[Fault(message, field, row)])
 
 
+class TooManyRequests(Problem):
+    """The key is over its rate limit; retry after `Retry-After` seconds."""
+
+    status = 429
+    code = "rate_limited"
+
+
 class Unavailable(Problem):
     """The database is away or the service is overloaded; retry after `Retry-After` seconds."""
 

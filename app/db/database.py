@@ -1,0 +1,89 @@
+"""Connections to SQLite or Postgres."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
+
+from sqlalchemy import Connection, Executable, Row, Table, create_engine, event, make_url
+from sqlalchemy.dialects import postgresql, sqlite
+
+# With these a server that has gone is noticed in seconds, not after TCP's many minutes.
+_POSTGRES_TIMEOUTS = {
+    "connect_timeout": "3",
+    "tcp_user_timeout": "5000",
+    "keepalives_idle": "5",
+    "keepalives_interval": "1",
+}
+_SQLITE_PRAGMAS = (
+    "busy_timeout = 10000",
+    "synchronous = FULL",
+    "foreign_keys = ON",
+    # Erased decisions must not linger in free pages.
+    "secure_delete = ON",
+    "journal_size_limit = 67108864",
+)
+
+
+class Database:
+    """Single statements commit by themselves; `write` makes a transaction of several."""
+
+    def __init__(self, address: str) -> None:
+        url = make_url(address)
+        self.is_sqlite = url.get_backend_name() == "sqlite"
+        if not self.is_sqlite:
+            url = url.set(drivername="postgresql+psycopg", query=_POSTGRES_TIMEOUTS | {**url.query})
+        self.engine = create_engine(
+            url,
+            isolation_level="AUTOCOMMIT",
+            hide_parameters=True,
+            pool_pre_ping=not self.is_sqlite,
+            pool_size=4,
+            max_overflow=12,
+            pool_timeout=5,
+        )
+        if self.is_sqlite:
+            event.listen(self.engine, "connect", _configure_sqlite)
+
+    def read(self) -> AbstractContextManager[Connection]:
+        return self.engine.connect()
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """Keep it short: on SQLite every decision waits while it is open."""
+        with self.engine.connect() as connection:
+            # Taking SQLite's lock at once avoids a deadlock between two readers that then write.
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN")
+            yield connection
+            connection.exec_driver_sql("COMMIT")
+        # On an exception, the pool rolls back as it takes the connection in.
+
+    def all(self, statement: Executable) -> list[Row[*tuple[Any, ...]]]:
+        with self.read() as connection:
+            return list(connection.execute(statement))
+
+    def first(self, statement: Executable) -> Row[*tuple[Any, ...]] | None:
+        return next(iter(self.all(statement)), None)
+
+    def execute(self, statement: Executable) -> int:
+        """Run one statement and return the number of rows that it changed."""
+        with self.read() as connection:
+            return connection.execute(statement).rowcount
+
+    def upsert(self, table: Table) -> sqlite.Insert | postgresql.Insert:
+        """An insert that has the `on_conflict_*` methods."""
+        return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
+
+    def forget_deleted(self) -> None:
+        """Empty SQLite's write-ahead log, which still holds the old pages of deleted rows."""
+        if self.is_sqlite:
+            with self.read() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+
+def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    for pragma in _SQLITE_PRAGMAS:
+        connection.execute(f"PRAGMA {pragma}")

@@ -1,0 +1,48 @@
+"""Bringing the database up to date, once, however many processes start together."""
+
+from pathlib import Path
+
+from sqlalchemy import Connection, inspect
+
+from app.db.database import Database
+
+# Known here so that a normal start need not import Alembic. A test holds it to the newest file.
+REVISION = "0001"
+_POSTGRES_LOCK = 0x7773636F7265  # "wscore"
+_PACKAGE = Path(__file__).parent.parent
+_INSTALLED = _PACKAGE / "_migrations"
+MIGRATIONS = _INSTALLED if _INSTALLED.is_dir() else _PACKAGE.parent / "migrations"
+
+
+class NewerDatabase(Exception):
+    pass
+
+
+def migrate(db: Database) -> None:
+    with db.read() as connection:
+        if db.is_sqlite:
+            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+        if _revision(connection) == REVISION:
+            return
+
+    from alembic import command
+    from alembic.config import Config
+
+    # Both databases change tables inside a transaction, so a failure changes nothing.
+    with db.write() as connection:
+        if not db.is_sqlite:
+            connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_POSTGRES_LOCK})")
+        if (found := _revision(connection)) > REVISION:
+            raise NewerDatabase(
+                f"the database has format {found}, newer than this version's {REVISION}; "
+                "upgrade wscore"
+            )
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+        command.upgrade(config, REVISION)
+
+
+def _revision(connection: Connection) -> str:
+    if not inspect(connection).has_table("alembic_version"):
+        return ""
+    return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar() or ""

@@ -1,0 +1,1 @@
+"""Heavy work in child processes, awaited by a request or queued as a durable job."""

@@ -1,0 +1,36 @@
+"""JSON logs on standard error, one object a line."""
+
+import logging
+import sys
+import time
+import traceback
+
+import orjson
+
+
+def write(level: str, event: str, **fields: object) -> None:
+    line = {"time": round(time.time(), 3), "level": level, "event": event, **fields}
+    sys.stderr.write(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE).decode())
+
+
+def describe(error: BaseException) -> dict[str, object]:
+    """The type and the stack. An exception's message is left out: it may quote applicants' data."""
+    frames = traceback.extract_tb(error.__traceback__)
+    return {
+        "error": type(error).__qualname__,
+        "stack": [f"{frame.filename}:{frame.lineno} {frame.name}" for frame in frames],
+    }
+
+
+class _LibraryHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        error = record.exc_info[1] if record.exc_info else None
+        # Only the server's own messages are known to hold no data; others keep their template.
+        event = record.getMessage() if record.name.startswith("uvicorn") else str(record.msg)
+        details = describe(error) if error else {}
+        write(record.levelname.lower(), event.partition("\n")[0], logger=record.name, **details)
+
+
+def configure() -> None:
+    logging.basicConfig(level=logging.WARNING, handlers=[_LibraryHandler()], force=True)
+    logging.captureWarnings(True)
