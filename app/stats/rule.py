@@ -50,11 +50,16 @@ class Rule:
         return whitened
 
 
+def _centred(rule: Rule, design: Floats) -> Floats:
+    # Rows must be contiguous: strided ones take another BLAS kernel, which rounds differently.
+    return np.subtract(design, rule.center, order="C")
+
+
 def distances(rule: Rule, design: Floats) -> Floats | None:
     """Squared Mahalanobis distances (n, k), or None for a rule that has no covariance."""
     if rule.whiteners is None:
         return None
-    centred = design - rule.center
+    centred = _centred(rule, design)
     squared = np.empty((len(design), len(rule.constants)))
     for index, mean in enumerate(rule.whitened_means):
         if index < len(rule.whiteners):
@@ -67,7 +72,7 @@ def distances(rule: Rule, design: Floats) -> Floats | None:
 def class_scores(rule: Rule, design: Floats, squared: Floats | None = None) -> Floats:
     """s_i for each row (n, k). Pass `squared` where the distances are at hand already."""
     if rule.weights is not None:
-        linear: Floats = np.matvec(rule.weights, design - rule.center) + rule.constants
+        linear: Floats = np.matvec(rule.weights, _centred(rule, design)) + rule.constants
         return linear
     squared = distances(rule, design) if squared is None else squared
     assert squared is not None
@@ -100,4 +105,4 @@ def decide(rule: Rule, scores: Floats) -> Ints:
 
 
 def canonical_coordinates(rule: Rule, design: Floats) -> Floats | None:
-    return None if rule.canonical is None else np.matvec(rule.canonical, design - rule.center)
+    return None if rule.canonical is None else np.matvec(rule.canonical, _centred(rule, design))

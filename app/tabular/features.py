@@ -8,7 +8,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from app.limits import MAX_LEVELS
+from app.errors import listing
+from app.limits import MAX_LEVELS, MAX_MAGNITUDE
 from app.schema import Name, Schema
 
 
@@ -23,6 +24,16 @@ class Feature(Schema):
     low: float | None = None
     """The least value seen in training."""
     high: float | None = None
+
+
+def complaint(feature: Feature, cell: object) -> str:
+    """Why a cell is no value of the feature, and what to send instead."""
+    name = listing([feature.name])
+    if cell is None:
+        return f"{name} is empty, and the model was trained without gaps in it. Give a value."
+    if feature.type == "number":
+        return f"{name} must be a number within ±{MAX_MAGNITUDE:g}, not {listing([cell])}."
+    return f"{name} is {listing([cell])}. Choose from {listing(feature.levels or [], 50)}."
 
 
 class _Term(Schema):

@@ -20,4 +20,4 @@ def label_of(value: str | bool | int | float) -> str:
 
 def match_key(value: str | bool | int | float) -> str:
     """Two names or labels are the same when their keys are: letter case does not count."""
-    return unicodedata.normalize("NFC", label_of(value)).casefold()
+    return unicodedata.normalize("NFKC", label_of(value)).casefold()

@@ -1,0 +1,71 @@
+from asyncio import to_thread
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import Depends, Query, Response
+
+from app.db.paging import Page
+from app.decisions import service
+from app.decisions.schemas import DecisionRead, DecisionSummary, Erased, Erasure, Filter, Replay
+from app.schema import Name
+from app.web.call import Call
+from app.web.parameters import IdPath, Paging
+from app.web.routing import api_router, operation
+
+router = api_router("Decisions")
+
+
+async def _filter(
+    model: Annotated[Name | None, Query(description="An id, or an alias as it points now")] = None,
+    reference: Name | None = None,
+    since: Annotated[datetime | None, Query(description="Inclusive; UTC unless stated")] = None,
+    before: datetime | None = None,
+) -> Filter:
+    return Filter(model=model, reference=reference, since=since, before=before)
+
+
+Wanted = Annotated[Filter, Depends(_filter)]
+
+
+@router.get("/decisions", openapi_extra=operation("audit"))
+async def search_decisions(call: Call, wanted: Wanted, window: Paging) -> Page[DecisionSummary]:
+    return await to_thread(service.search, call.db, wanted, window)
+
+
+@router.get(
+    "/decisions/export",
+    response_class=Response,
+    responses={200: {"content": {"application/jsonl": {}}}},
+    openapi_extra=operation("audit"),
+)
+async def export_decisions(call: Call, wanted: Wanted) -> Response:
+    """JSON Lines, oldest first, each line as `GET /v1/decisions/{decision_id}` gives it."""
+    return await call.run("app.decisions.tasks:export", wanted=wanted.model_dump(mode="json"))
+
+
+@router.post(
+    "/decisions/erase",
+    response_model=Erased,
+    openapi_extra=operation("admin", example={"reference": "application-17"}),
+)
+async def erase_decisions(call: Call, erasure: Erasure) -> Response:
+    """Erase decisions for good, with their outcomes and scored files."""
+    return await call.run("app.decisions.tasks:erase", erasure=erasure.model_dump(mode="json"))
+
+
+@router.get(
+    "/decisions/{decision_id}",
+    response_model=DecisionRead,
+    openapi_extra=operation("score", "audit"),
+)
+async def get_decision(call: Call, decision_id: IdPath) -> Response:
+    """What was asked and answered. A `score` key reads only its own decisions."""
+    return await call.run("app.decisions.tasks:show", decision_id=decision_id)
+
+
+@router.post(
+    "/decisions/{decision_id}/replay", response_model=Replay, openapi_extra=operation("audit")
+)
+async def replay_decision(call: Call, decision_id: IdPath) -> Response:
+    """Score the recorded request again with its model, retired or not. Nothing is recorded."""
+    return await call.run("app.decisions.tasks:replay", decision_id=decision_id)

@@ -1,0 +1,35 @@
+from asyncio import to_thread
+
+from fastapi import Response
+
+from app.db.paging import Page
+from app.models import store
+from app.models.schemas import InputSchema, ModelRead, ModelSummary
+from app.web.call import Call
+from app.web.parameters import ModelPath, Paging
+from app.web.routing import api_router, operation
+
+router = api_router("Models")
+
+
+@router.get("/models", openapi_extra=operation("train", "audit"))
+async def list_models(call: Call, window: Paging) -> Page[ModelSummary]:
+    return await to_thread(store.list_models, call.db, window)
+
+
+@router.get("/models/{model}", response_model=ModelRead, openapi_extra=operation("train", "audit"))
+async def get_model(call: Call, model: ModelPath) -> Response:
+    return await call.run("app.models.tasks:show", model=model)
+
+
+@router.get("/models/{model}/schema", openapi_extra=operation("score", "train", "audit"))
+async def get_input_schema(call: Call, model: ModelPath) -> InputSchema:
+    """The fields that scoring takes, in the order of the vector form."""
+    return store.input_schema((await call.state.catalog.scorer(model)).model)
+
+
+@router.delete("/models/{model}", status_code=204, openapi_extra=operation("train"))
+async def delete_model(call: Call, model: ModelPath) -> None:
+    """A model that has decisions is retired instead: it replays them, but scores no more."""
+    await to_thread(store.retire, call.db, model)
+    call.state.catalog.forget_names()

@@ -1,0 +1,1 @@
+"""Scoring one applicant or a batch."""

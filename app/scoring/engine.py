@@ -1,0 +1,86 @@
+"""A stored model compiled for scoring. Single, batch and file scoring all come through here."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.credit.assessment import Assessment, Assessor
+from app.errors import Fault, Invalid, listing
+from app.models.store import StoredModel
+from app.scoring.inputs import Inputs
+from app.stats import rule as rules
+from app.stats.arrays import Bools, Floats, Ints
+from app.tabular.design import Design
+
+
+@dataclass(slots=True)
+class Scored:
+    """The results for the good rows alone, in their order."""
+
+    good: Bools | None  # (all rows,), or None when every row is good
+    faults: list[Fault]
+    decided: Ints  # (n,), a position in the classes, or UNDECIDED
+    w: Floats  # (n, pairs)
+    posteriors: Floats  # (n, k)
+    distances: Floats | None  # (n, k)
+    canonical: Floats | None  # (n, d)
+    credit: Assessment | None
+
+
+class Scorer:
+    def __init__(self, model: StoredModel) -> None:
+        self.model = model
+        self.id = model.id
+        self.document = document = model.document
+        self.inputs = Inputs(document.features)
+        self.rule = document.rule.load()
+        self.design = Design(document.features, document.terms)
+        self.assessor = Assessor(document, self.rule, self.design) if document.credit else None
+        self.classes = document.classes
+        # UNDECIDED, as an index, finds the None at the end.
+        self.labels = np.array([*self.classes, None], dtype=object)
+        first, second = self.rule.pairs
+        self.pairs = list(zip(self.labels[first], self.labels[second], strict=True))
+        features = document.features
+        self.low = np.array([-np.inf if f.low is None or f.levels else f.low for f in features])
+        self.high = np.array([np.inf if f.high is None or f.levels else f.high for f in features])
+
+    def require_canonical(self) -> None:
+        if self.rule.canonical is None:
+            raise Invalid.at("canonical", "This model has no `canonical` functions. Leave it out.")
+
+    def score(
+        self, raw: Floats, faults: list[Fault], *, canonical: bool = False, first_row: int = 1
+    ) -> Scored:
+        """Score the rows of a raw matrix, except those in `faults`, counted from `first_row`."""
+        good, kept = None, raw
+        if faults:
+            good = np.ones(len(raw), dtype=np.bool_)
+            good[[(fault.row or 0) - first_row for fault in faults]] = False
+            kept = raw[good]
+        design = self.design.matrix(kept)
+        with np.errstate(over="ignore", invalid="ignore"):
+            distances = rules.distances(self.rule, design)
+            scores = rules.class_scores(self.rule, design, distances)
+        largest = np.abs(scores) if distances is None else np.abs(scores) + distances
+        if not largest.max(initial=0) < 1e290:
+            rows = np.arange(len(raw)) if good is None else np.flatnonzero(good)
+            overflowed = rows[~(largest < 1e290).all(axis=1)].tolist()
+            more = [self._overflow(raw[row], row + first_row) for row in overflowed]
+            faults = sorted(faults + more, key=lambda fault: fault.row or 0)
+            return self.score(raw, faults, canonical=canonical, first_row=first_row)
+        decided = rules.decide(self.rule, scores)
+        return Scored(
+            good,
+            faults,
+            decided,
+            rules.w_values(self.rule, scores),
+            rules.posteriors(scores),
+            distances,
+            rules.canonical_coordinates(self.rule, design) if canonical else None,
+            self.assessor.assess(kept, design, scores, decided) if self.assessor else None,
+        )
+
+    def _overflow(self, row: Floats, number: int) -> Fault:
+        name = self.document.features[int(np.nanargmax(np.abs(row)))].name
+        return Fault(f"{listing([name])} is too large to score. Check its units.", name, number)

@@ -1,0 +1,164 @@
+"""From the values in a request to the raw matrix, with every wrong value named."""
+
+from collections.abc import Callable, Iterable, Sequence
+from math import isfinite, nan
+from typing import Any
+
+import numpy as np
+
+from app.errors import Fault, Invalid, listing
+from app.limits import MAX_MAGNITUDE
+from app.stats.arrays import Floats
+from app.tabular.features import Feature, complaint
+from app.tabular.labels import match_key
+
+CellReader = Callable[[Any], float]
+_NUMBERS = frozenset({float, int})
+
+
+class Inputs:
+    def __init__(self, features: Sequence[Feature]) -> None:
+        self._features = features
+        self._names = [feature.name for feature in features]
+        self._used = [feature.name for feature in features if feature.used]
+        self._known = frozenset(self._names)
+        self._readers = [_reader(feature) for feature in features]
+
+    def row(self, given: object) -> list[float]:
+        """One applicant, by name or as a vector."""
+        cells = self._cells(given)
+        try:
+            return [read(cell) for read, cell in zip(self._readers, cells, strict=False)]
+        except ValueError:
+            faults: list[Fault] = []
+            for index, cell in enumerate(cells):
+                self._read_or_note(index, cell, None, faults)
+            raise _invalid(faults) from None
+
+    def rows(self, rows: object) -> tuple[Floats, list[Fault]]:
+        if not isinstance(rows, list):
+            raise Invalid.at("rows", "`rows` must be a list of objects, one for each applicant.")
+        raw = np.full((len(rows), len(self._names)), nan)
+        faults: list[Fault] = []
+        for index, given in enumerate(rows):
+            try:
+                raw[index] = self.row(given)
+            except Invalid as problem:
+                faults += [Fault(f.message, f.field, index + 1) for f in problem.errors[:20]]
+        return raw, faults
+
+    def columns(self, columns: object) -> tuple[Floats, list[Fault]]:
+
+        if not isinstance(columns, dict):
+            raise Invalid.at("columns", "`columns` must be an object with a list for each field.")
+        self.check_names(columns)
+        count = _common_length(columns)
+        raw = np.full((len(self._names), count), nan)
+        faults: list[Fault] = []
+        for index, (feature, values) in enumerate(zip(self._features, raw, strict=True)):
+            cells = columns.get(feature.name, ())
+            if feature.used and feature.type == "number" and _copy_numbers(cells, values):
+                continue
+            try:
+                values[: len(cells)] = list(map(self._readers[index], cells))
+            except ValueError:
+                values[:] = [
+                    self._read_or_note(index, cell, row, faults)
+                    for row, cell in enumerate(cells, 1)
+                ]
+        faults.sort(key=lambda fault: fault.row or 0)
+        return raw.T, faults
+
+    def check_names(self, given: Iterable[str]) -> None:
+        names = set(given)
+        faults = [
+            Fault(f"{listing([name])} is absent. Give a value for it.", name)
+            for name in self._used
+            if name not in names
+        ]
+        if unknown := sorted(names - self._known):
+            remedy = f"is not a field of this model, whose fields are {listing(self._names)}."
+            faults += [Fault(f"{listing([name])} {remedy}", name[:200]) for name in unknown[:20]]
+        if faults:
+            raise _invalid(faults)
+
+    def _cells(self, given: object) -> Sequence[Any]:
+        if isinstance(given, dict):
+            if given.keys() != self._known:
+                self.check_names(given)
+            return list(map(given.get, self._names))
+        if isinstance(given, list):
+            if len(given) == len(self._names):
+                return given
+            if len(given) == len(self._used):
+                return self._cells(dict(zip(self._used, given, strict=True)))
+        raise Invalid.at(
+            "features",
+            f"`features` must be an object, or a list of {len(self._names)} values in the order "
+            f"{listing(self._names)}.",
+        )
+
+    def _read_or_note(self, index: int, cell: Any, row: int | None, faults: list[Fault]) -> float:
+        try:
+            return self._readers[index](cell)
+        except ValueError:
+            feature = self._features[index]
+            faults.append(Fault(complaint(feature, cell), feature.name, row))
+            return nan
+
+
+def _reader(feature: Feature) -> CellReader:
+    """A function from a cell to its raw value, which raises ValueError for a wrong one."""
+    nullable = feature.nullable
+    spelled = {level: float(code) for code, level in enumerate(feature.levels or [])}
+    matched = {match_key(level): code for level, code in spelled.items()}
+
+    def number(cell: Any) -> float:
+        if type(cell) in _NUMBERS and -MAX_MAGNITUDE <= cell <= MAX_MAGNITUDE:
+            return cell  # type: ignore[no-any-return]
+        if cell is None and nullable:
+            return nan
+        raise ValueError
+
+    def category(cell: Any) -> float:
+        if type(cell) is str and cell in spelled:
+            return spelled[cell]
+        key = match_key(cell) if isinstance(cell, str | int | float) else None
+        if key in matched:
+            return matched[key]
+        # A form sends an empty text for a choice not made.
+        if nullable and (cell is None or key == ""):
+            return nan
+        raise ValueError
+
+    def unused(cell: Any) -> float:
+        if isinstance(cell, list | dict) or (isinstance(cell, float) and not isfinite(cell)):
+            raise ValueError
+        return nan
+
+    return unused if not feature.used else number if feature.type == "number" else category
+
+
+def _copy_numbers(cells: list[Any], values: Floats) -> bool:
+    """The quick way for a column of plain numbers. False if it needs a look at each cell."""
+    if not _NUMBERS.issuperset(map(type, cells)):
+        return False
+    try:
+        values[:] = cells
+    except OverflowError:
+        return False
+    return bool(np.abs(values).max(initial=0) <= MAX_MAGNITUDE)
+
+
+def _common_length(columns: dict[str, Any]) -> int:
+    first = next(iter(columns.values()))
+    for name, cells in columns.items():
+        if not isinstance(cells, list) or len(cells) != len(first):
+            raise Invalid.at(
+                name, f"{listing([name])} must be a list as long as the other columns."
+            )
+    return len(first)
+
+
+def _invalid(faults: list[Fault]) -> Invalid:
+    return Invalid(" ".join(fault.message for fault in faults[:3]), errors=faults)

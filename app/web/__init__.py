@@ -1,0 +1,1 @@
+"""What all routes share: access, limits, problems, paging and the OpenAPI document."""

@@ -1,0 +1,51 @@
+"""Routes for the operator's probes."""
+
+import asyncio
+from contextlib import suppress
+
+from fastapi import APIRouter, Request, Response
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+from sqlalchemy.exc import SQLAlchemyError
+
+from app.errors import Unavailable
+from app.schema import Schema
+from app.web import metrics
+from app.web.call import Call
+from app.web.routing import GuardedRoute, operation
+
+router = APIRouter(tags=["Operations"])
+guarded = APIRouter(tags=["Operations"], route_class=GuardedRoute)
+
+
+class Health(Schema):
+    status: str = "ok"
+
+
+@router.get("/healthz")
+async def check_alive() -> Health:
+    """The process answers."""
+    return Health()
+
+
+@router.get("/readyz")
+async def check_ready(request: Request) -> Health:
+    """The database takes a write, so a decision could be recorded."""
+    try:
+        await asyncio.wait_for(request.state.service.writable.get(""), 3)
+    except TimeoutError:
+        raise Unavailable("The database does not answer.", code="database_unavailable") from None
+    return Health()
+
+
+@guarded.get(
+    "/metrics",
+    response_class=Response,
+    responses={200: {"content": {"text/plain": {}}}},
+    openapi_extra=operation("score", "train", "audit"),
+)
+async def get_metrics(call: Call) -> Response:
+    """Prometheus metrics, summed over this server's workers."""
+    text = None
+    with suppress(SQLAlchemyError):
+        text = await asyncio.to_thread(metrics.render, call.db)
+    return Response(text or metrics.render(None), media_type=CONTENT_TYPE_PLAIN_0_0_4)

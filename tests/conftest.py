@@ -1,0 +1,72 @@
+"""Real servers on real databases. A test that takes `api` runs once on each database."""
+
+import pytest
+
+from tests import servers
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with servers.postgres() as cluster:
+        yield cluster
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database_kind(request):
+    return request.param
+
+
+@pytest.fixture
+def new_database(database_kind, request):
+    """The settings for a new, empty database of each kind."""
+    if database_kind == "sqlite":
+        return {}
+    return {"WSCORE_DATABASE_URL": request.getfixturevalue("postgres").new_database()}
+
+
+def _shared_server(folders, **settings):
+    server = servers.Server(folders.mktemp("server") / "data", **settings).start()
+    yield server
+    server.stop()
+
+
+@pytest.fixture(scope="session")
+def sqlite_server(tmp_path_factory):
+    yield from _shared_server(tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def postgres_server(tmp_path_factory, postgres):
+    yield from _shared_server(tmp_path_factory, WSCORE_DATABASE_URL=postgres.new_database())
+
+
+@pytest.fixture
+def server(database_kind, request):
+    """Shared by all tests, so never assume that its lists are empty."""
+    return request.getfixturevalue(f"{database_kind}_server")
+
+
+@pytest.fixture
+def api(server):
+    """An httpx client with the admin key."""
+    return server.client
+
+
+@pytest.fixture(scope="session")
+def sqlite_api(sqlite_server):
+    """For tests in which the database plays no part."""
+    return sqlite_server.client
+
+
+@pytest.fixture
+def start_server(tmp_path):
+    """Starts private servers that share one data folder, and stops them after the test."""
+    started = []
+
+    def start(*arguments, **settings):
+        started.append(servers.Server(tmp_path / "data", *arguments, **settings))
+        return started[-1].start()
+
+    yield start
+    for server in started:
+        server.stop()
