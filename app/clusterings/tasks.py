@@ -146,7 +146,8 @@ def _verdict(
         return ["The data shows no real groups by density. Try a lower `min_cluster_size`."]
     if k > 1:
         return ["The data shows no real groups: the components overlap, with no gap between them."]
-    note = "The data shows no real groups, so all rows are in one cluster."
+    by = " by the BIC" if options.method == "mixture" else ""
+    note = f"The data shows no real groups{by}, so all rows are in one cluster."
     if evidence:
         best = max(evidence, key=lambda entry: entry.silhouette).k
         note += f" To split it all the same, give `k`: {best} has the widest silhouette."

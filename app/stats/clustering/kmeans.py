@@ -30,8 +30,12 @@ def kmeans(points: Floats, k: int, seed: int, progress: Progress = silent) -> In
     centers = best_centers(unique, weights, k, seed)
     labels = assign(unique, _refine(unique, weights, centers, stage(progress, 0.3, 1))[0])
     centers, sizes, within = summarise(unique, weights, labels, k)
-    while (gain := sweep(unique, weights, labels, centers, sizes)) > TOLERANCE * abs(within):
-        within -= gain
+    # Sweep until nothing moves; on large data, only while it still lowers D to speak of.
+    spare = 5 * SEARCH_WORK // (unique.size * k)
+    while gain := sweep(unique, weights, labels, centers, sizes):
+        within, spare = within - gain, spare - 1
+        if spare <= 0 and gain <= TOLERANCE * abs(within):
+            break
     return np.repeat(labels, counts)
 
 

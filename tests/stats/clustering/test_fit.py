@@ -4,10 +4,11 @@ from scipy.stats import multivariate_normal
 from sklearn import metrics
 from sklearn.cluster import HDBSCAN
 from sklearn.datasets import load_iris, make_blobs, make_moons
+from sklearn.decomposition import PCA
 from sklearn.mixture import GaussianMixture
 
 from app.errors import Invalid
-from app.stats.clustering import hartigan, neighbours, tree
+from app.stats.clustering import hartigan, neighbours, tree, views
 from app.stats.clustering.fit import cluster
 from app.stats.clustering.plan import Plan
 from app.stats.clustering.space import canonical_order
@@ -108,3 +109,15 @@ def test_warming_compiles_each_kernel_for_the_one_signature_that_jobs_use():
     entries = [hartigan.search, hartigan.summarise, hartigan.sweep, hartigan.two_nearest]
     entries += [neighbours.find_nearest, neighbours.farthest_pairs, tree._name_clusters]
     assert [len(entry.signatures) for entry in entries] == [1] * len(entries)
+
+
+def test_the_scatter_is_a_bounded_sample_on_principal_components_with_every_cluster(monkeypatch):
+    monkeypatch.setattr(views, "SCATTER_ROWS", 50)
+    matrix = np.vstack([load_iris().data, [30, 30, 30, 30]])
+    result = cluster(matrix, Plan("kmeans", 4, standardize=False))
+    scatter = views.scatter(result, seed=0)
+    assert len(scatter.rows) <= 54 and set(result.labels[scatter.rows - 1]) == {1, 2, 3, 4}
+    peer = PCA(2).fit(matrix[scatter.rows - 1])
+    assert scatter.coordinates == pytest.approx(peer.transform(matrix[scatter.rows - 1]))
+    assert scatter.centers == pytest.approx(peer.transform(result.centers))
+    assert scatter.shares == pytest.approx(peer.explained_variance_ratio_)
