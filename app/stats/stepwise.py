@@ -1,6 +1,6 @@
 """Stepwise selection by Wilks' lambda. A group of terms, such as one category's, moves whole."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,22 +43,38 @@ class Selection:
         self.inside = set(range(len(groups)) if full else ())
         self.log_lambda = 0.0
         if full:
-            self.log_lambda = _log_ratio(self._swept)
+            self.log_lambda = float(_log_ratio(self._swept))
             self._swept = -np.linalg.inv(self._swept).astype(np.float64)
 
+    def log_lambdas(self, groups: Sequence[int]) -> Floats:
+        """Partial lambdas of groups of one size; NaN for one that the model already explains."""
+        terms = np.array([self._groups[group] for group in groups])
+        blocks = self._swept[:, terms[:, :, None], terms[:, None, :]]
+        inside = np.array([group in self.inside for group in groups])
+        usable = inside | (np.linalg.eigvalsh(blocks[0])[:, 0] > TOLERANCE)
+        logs = np.full(len(groups), np.nan)
+        logs[usable] = _log_ratio(blocks[:, usable])
+        return np.minimum(np.where(inside, -logs, logs), 0)
+
     def weigh(self, group: int) -> Move | None:
-        """The test to enter or to remove; None for a group that the model already explains."""
-        terms = self._groups[group]
-        blocks = self._swept[:, terms[:, None], terms]
-        others = sum(len(self._groups[other]) for other in self.inside if other != group)
-        if group in self.inside:
-            log_lambda = -_log_ratio(blocks)
-        elif np.linalg.eigvalsh(blocks[0])[0] > TOLERANCE:
-            log_lambda = _log_ratio(blocks)
-        else:
+        """The test to enter or to remove."""
+        (log_lambda,) = self.log_lambdas([group])
+        if np.isnan(log_lambda):
             return None
-        test = wilks_test(log_lambda, len(terms), self._k, self._freedom - others)
-        return Move(group, min(log_lambda, 0.0), test)
+        others = sum(len(self._groups[other]) for other in self.inside if other != group)
+        test = wilks_test(log_lambda, len(self._groups[group]), self._k, self._freedom - others)
+        return Move(group, log_lambda, test)
+
+    def contenders(self, groups: Iterable[int]) -> Iterator[Move]:
+        """Of each size, the strongest group outside and the weakest inside: no other can move."""
+        alike: dict[tuple[int, bool], list[int]] = {}
+        for group in groups:
+            alike.setdefault((len(self._groups[group]), group in self.inside), []).append(group)
+        for (_, inside), members in alike.items():
+            logs = self.log_lambdas(members)
+            best = np.nan_to_num(-logs if inside else logs, nan=np.inf).argmin()
+            if move := self.weigh(members[best]):
+                yield move
 
     def apply(self, move: Move) -> Step:
         terms, entering = self._groups[move.group], move.group not in self.inside
@@ -74,9 +90,10 @@ class Selection:
         return Step(move, entering, float(np.exp(self.log_lambda)))
 
 
-def _log_ratio(pair: Floats) -> float:
+def _log_ratio(pair: Floats) -> Floats:
     within, total = np.linalg.slogdet(pair).logabsdet
-    return float(within - total)
+    ratio: Floats = within - total
+    return ratio
 
 
 def select_groups(
@@ -100,12 +117,11 @@ def select_groups(
     # Groups of different sizes could otherwise enter and leave in a circle.
     visited = {frozenset(selection.inside)}
     while True:
+        free = (group for group in range(len(groups)) if group not in forced)
         moves = [
             move
-            for group in range(len(groups))
-            if group not in forced
-            and frozenset(selection.inside ^ {group}) not in visited
-            and (move := selection.weigh(group))
+            for move in selection.contenders(free)
+            if frozenset(selection.inside ^ {move.group}) not in visited
         ]
         leaving = [m for m in moves if m.group in selection.inside and not passes(m, False)]
         entering = [m for m in moves if m.group not in selection.inside and passes(m, True)]

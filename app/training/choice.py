@@ -17,7 +17,7 @@ from app.tabular.design import Design
 from app.tabular.features import Term
 from app.tabular.table import Table
 from app.training.columns import Roles
-from app.training.fitting import Fitted, check_width, fit_terms, most_terms, usable_terms
+from app.training.fitting import Fitted, check_terms, fit_terms, most_terms, usable_terms
 from app.training.options import TrainingOptions, positive_class
 from app.training.plain import terms_from_rows, terms_from_table
 from app.training.scanning import Sample, draw_sample, sample_size, scan
@@ -70,6 +70,8 @@ class _Learner:
         scores = np.full((len(sample.labels), len(classes)), np.nan)
         for fold in np.unique(sample.folds):
             held_out = sample.folds == fold
+            if not np.bincount(sample.labels[~held_out], minlength=len(classes)).all():
+                continue
             terms, design = self.encode(encoding, np.flatnonzero(~held_out))
             moments = self.moments(design, np.where(held_out, -1, sample.labels))
             with suppress(Invalid):
@@ -93,7 +95,7 @@ def fit_best(
         # Too many levels for indicators. The pass is still needed, to order the rows.
         encodings, width = [name for name in encodings if name != "plain"], len(roles.inputs)
         plain = plain[:1]
-    check_width(plain, len(classes))
+    check_terms(plain, len(classes))
     scanned = scan(data, roles, plain, scheduler)
     # Refusals come before the folds. That includes a perfect separator, which bins could hide.
     if only_plain:

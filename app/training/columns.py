@@ -75,15 +75,20 @@ def labelled(table: Table, options: TrainingOptions) -> Table:
     return dataclasses.replace(table, columns=columns, row_count=rows, chunks=chunks, pieces=None)
 
 
-def assign_roles(table: Table, options: TrainingOptions) -> Roles:
-    def named(option: str) -> dict[str, Column]:
+def named_columns(table: Table, options: TrainingOptions) -> list[dict[str, Column]]:
+    """The columns in `features`, `ignore`, `categorical` and `protected`, which must all exist."""
+    table.column(options.target, "target")
+    found = []
+    for option in ("features", "ignore", "categorical", "protected"):
         columns = [table.column(name, option) for name in getattr(options, option) or []]
-        return {column.name: column for column in columns}
+        found.append({column.name: column for column in columns})
+    return found
 
+
+def assign_roles(table: Table, options: TrainingOptions) -> Roles:
     target = table.column(options.target, "target")
     weights = options.weights and table.column(options.weights, "weights").name
-    asked, ignored, coded = named("features"), named("ignore"), named("categorical")
-    protected = named("protected")
+    asked, ignored, coded, protected = named_columns(table, options)
     if target.name in (weights, *asked, *protected):
         message = f"{listing([target.name])} is the target, so it can play no other part."
         raise Invalid.at("target", f"{message} Take it out of the other options.")
@@ -121,6 +126,7 @@ def _classes(target: Column, options: TrainingOptions) -> list[str]:
             f"The target {name} needs rows of at least two classes, and has {counts or 'none'}."
         )
         raise Invalid.at("target", f"{message} Add rows of another class.", code="too_few_classes")
+    _check_levels(feature_of(target, coded=True))
     classes = list(target.levels)
     return [classes[index] for index in class_order(options.classes or classes, classes, "classes")]
 
@@ -179,7 +185,7 @@ def _check_levels(feature: Feature) -> None:
         Feature.model_validate(dict(feature))
     except ValueError:
         message = f"{listing([feature.name])} holds text too long or too odd to be a category."
-        raise Invalid.at(feature.name, f"{message} Add it to `ignore`, or shorten it.") from None
+        raise Invalid.at(feature.name, f"{message} Shorten it, or leave the column out.") from None
 
 
 def _protected(column: Column, *, coded: bool) -> Feature:

@@ -1,5 +1,6 @@
 """From moments to a fitted rule: drop what is redundant, select, shrink, or refuse by name."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import compress
@@ -35,13 +36,16 @@ def most_terms(k: int) -> int:
     return min(MAX_TERMS, int((MAX_MODEL_NUMBERS / k) ** 0.5))
 
 
-def check_width(terms: Sequence[Term], k: int) -> None:
+def check_terms(terms: Sequence[Term], k: int) -> None:
     if len(terms) > most_terms(k):
         groups = term_groups(terms)
         widest = sorted(groups, key=lambda name: -len(groups[name]))[:3]
         message = f"The features make {len(terms)} terms, and {k} classes allow {most_terms(k)}."
         remedy = f"Use fewer features or levels; {listing(widest)} make the most."
         raise Invalid.at("features", f"{message} {remedy}", code="too_many_terms")
+    if clashes := [name for name, count in Counter(t.name for t in terms).items() if count > 1]:
+        message = f"Two terms would both be called {listing(clashes)}. Rename a column or a level."
+        raise Invalid.at("features", message)
 
 
 def term_groups(terms: Sequence[Term]) -> dict[str, Ints]:

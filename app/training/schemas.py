@@ -23,7 +23,7 @@ class ModelCreate(Data, TrainingOptions):
     pass
 
 
-class FileOptions(TrainingOptions):
+class UploadOptions(TrainingOptions):
     read: ReadOptions = ReadOptions()
 
 

@@ -9,7 +9,7 @@ from app.stats.moments import Moments
 from app.tabular.features import Feature, ValueTerm
 from app.tabular.labels import label_of
 from app.training.findings import with_findings
-from app.training.fitting import build_document, check_width, fit_terms
+from app.training.fitting import build_document, check_terms, fit_terms
 from app.training.pipeline import Trained
 from app.training.schemas import ClassSummary, StatisticsCreate
 from app.training.tables import describe
@@ -21,7 +21,7 @@ _SLACK = 1e-6
 def from_statistics(body: StatisticsCreate) -> Trained:
     classes = [label_of(summary.label) for summary in body.classes]
     terms = [ValueTerm(name=name, feature=name) for name in body.features]
-    check_width(terms, len(classes))
+    check_terms(terms, len(classes))
     counts = np.array([summary.count for summary in body.classes])
     means = np.array([summary.means for summary in body.classes])
     scatters = np.array([_scatter(summary) for summary in body.classes])
