@@ -53,8 +53,8 @@ def keep_table(work: Work, table: Table) -> StoredTable:
 def open_table(db: Database, stored: StoredTable) -> Table:
     pieces = Pieces(
         [column.name for column in stored.columns],
-        stored.row_count,
         blobs.chunk_count(db, stored.blob_id),
         partial(blobs.read_chunk, db, stored.blob_id),
+        stored.row_count,
     )
     return Table(**dict(stored), chunks=pieces.chunks)

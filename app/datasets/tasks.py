@@ -22,8 +22,12 @@ _PREVIEW_ROWS = 10
 
 def upload(work: Work) -> Reply:
     file, form = work.body.form(DatasetCreate)
-    name = form.name or "".join(filter(str.isprintable, file.filename))[:MAX_NAME_LENGTH] or None
+    name = form.name or printable(file.filename) or None
     return store(work, read_upload(work, file, form.read), name)
+
+
+def printable(filename: str) -> str:
+    return "".join(filter(str.isprintable, filename))[:MAX_NAME_LENGTH]
 
 
 def store(work: Work, table: Table, name: str | None) -> Reply:

@@ -27,9 +27,10 @@ class Pieces:
     """The packed chunks of one table, wherever `load` finds them."""
 
     names: list[str]
-    row_count: int
     count: int
     load: Callable[[int], bytes]
+    # Given for a table that may be read again.
+    row_count: int | None = None
     _held: list[pl.DataFrame] = field(default_factory=list)
 
     def __iter__(self) -> Iterator[bytes]:
@@ -48,7 +49,7 @@ class Pieces:
 
         held = []
         for chunk in map_ahead(unpack, range(self.count), threads=2):
-            if self.row_count * len(wanted) <= _MOST_CELLS_HELD:
+            if self.row_count and self.row_count * len(wanted) <= _MOST_CELLS_HELD:
                 held.append(chunk.clone())
             yield chunk
         self._held[:] = held

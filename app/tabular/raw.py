@@ -8,13 +8,16 @@ import polars as pl
 from app.errors import Fault, Invalid, listing
 from app.limits import MAX_MAGNITUDE
 from app.stats.arrays import Floats
-from app.tabular.features import Feature
+from app.tabular.features import Feature, complaint
 from app.tabular.labels import match_key
 from app.tabular.source import fits_in_a_cell
 
 
 def feature_columns(names: Sequence[str], features: Sequence[Feature]) -> dict[str, str]:
-    """For each used feature's name, the column that holds it, in any letter case."""
+    """For each used feature's name, the column that holds it, in any letter case.
+
+    A dropped number is included where the data has it, since credit limits still apply to it.
+    """
     by_key = {match_key(name): name for name in names}
     used = [feature.name for feature in features if feature.used]
     if absent := [name for name in used if match_key(name) not in by_key]:
@@ -23,7 +26,8 @@ def feature_columns(names: Sequence[str], features: Sequence[Feature]) -> dict[s
             code="missing_column",
             errors=[Fault(f"Add the column {listing([name])}.", name) for name in absent],
         )
-    return {name: by_key[match_key(name)] for name in used}
+    wanted = (f.name for f in features if f.used or (f.type == "number" and f.low is not None))
+    return {name: by_key[match_key(name)] for name in wanted if match_key(name) in by_key}
 
 
 def raw_matrix(
@@ -31,13 +35,13 @@ def raw_matrix(
 ) -> tuple[Floats, list[Fault]]:
     """The (rows, features) raw matrix, in Fortran order, and its bad cells by row.
 
-    A bad cell is NaN, as is every cell of an unused feature. Rows count from `first_row`.
+    A bad cell is NaN, and no fault in an unused feature. Rows count from `first_row`.
     """
     columns = feature_columns(frame.columns, features)
     raw = np.empty((frame.height, len(features)), order="F")
     faults: list[Fault] = []
     for values, feature in zip(raw.T, features, strict=True):
-        if not feature.used:
+        if feature.name not in columns:
             values[:] = np.nan
             continue
         # Renamed, because polars takes a name such as ^a$ for a pattern.
@@ -47,12 +51,14 @@ def raw_matrix(
         if not values.min(initial=0) >= -MAX_MAGNITUDE or values.max(initial=0) > MAX_MAGNITUDE:
             bad = ~(np.abs(values) <= MAX_MAGNITUDE)
             values[bad] = np.nan
+            if not feature.used:
+                continue
             if feature.nullable:
                 bad &= cells.is_not_null().to_numpy()
             rows = np.flatnonzero(bad)
             bad_cells = cells.gather(rows).to_list()
             faults += [
-                Fault(_complaint(feature, cell), feature.name, first_row + row)
+                Fault(complaint(feature, cell), feature.name, first_row + row)
                 for row, cell in zip(rows.tolist(), bad_cells, strict=True)
             ]
     faults.sort(key=lambda fault: fault.row or 0)
@@ -77,12 +83,3 @@ def _codes(cells: pl.Series, feature: Feature) -> Floats:
     distinct = cells.unique().drop_nulls()
     codes = pl.Series([position.get(match_key(value)) for value in distinct], dtype=pl.Float64)
     return cells.replace_strict(distinct, codes, default=None, return_dtype=pl.Float64).to_numpy()
-
-
-def _complaint(feature: Feature, cell: object) -> str:
-    name = listing([feature.name])
-    if cell is None:
-        return f"{name} is empty, and the model was trained without gaps in it. Give a value."
-    if feature.type == "number":
-        return f"{name} is {listing([cell])}. Give a number within ±{MAX_MAGNITUDE:g}."
-    return f"{name} is {listing([cell])}. Choose from {listing(feature.levels or [])}."

@@ -37,7 +37,7 @@ def read_table(
 ) -> Table:
     """Check and summarise the whole file. Its rows wait in `scratch`, which the caller removes."""
     with ThreadPoolExecutor(1) as pool:
-        digest = pool.submit(_sha256, path, options)
+        digest = pool.submit(sha256_of, path, options)
         source = open_source(path, filename, options, scratch)
         rest = source.chunks()
         first = next(rest)
@@ -49,7 +49,7 @@ def read_table(
     columns = [tally.column() for tally in tallies]
     names = [column.name for column in columns]
     files, rows = sorted(spool.iterdir()), tallies[0].rows
-    pieces = Pieces(names, rows, len(files), lambda index: files[index].read_bytes())
+    pieces = Pieces(names, len(files), lambda index: files[index].read_bytes(), rows)
     spellings = dict(zip(names, typist.spellings.values(), strict=True))
     layout, notes = describe(source, spellings)
     if left_out := [name for name in source.names if name not in spellings]:
@@ -57,7 +57,7 @@ def read_table(
     return Table(columns, rows, pieces.chunks, digest.result(), notes, layout, pieces)
 
 
-def _sha256(path: Path, options: ReadOptions) -> str:
+def sha256_of(path: Path, options: ReadOptions) -> str:
     """The file's hash. Overrides change what is read, so they are hashed after it."""
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256")

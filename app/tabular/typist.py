@@ -1,6 +1,7 @@
 """Giving the cells of each chunk their column's type."""
 
 import dataclasses
+import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -138,7 +139,7 @@ class Typist:
             return (
                 f"{found}, which is not a date like the others. Correct it{self._escape(column)}."
             )
-        if not spelling.certain and pl.Series([text]).str.contains(AMBIGUOUS).item():
+        if not spelling.certain and re.match(AMBIGUOUS, text):
             return (
                 f"{found}, where the mark may be decimal or may separate thousands. "
                 "Set `read.decimal` to '.' or ','."

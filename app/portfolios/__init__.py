@@ -1,0 +1,1 @@
+"""Scoring a whole file as one decision."""
