@@ -13,6 +13,7 @@ from app.errors import Fault, Invalid, Problem, TooLarge, Unavailable
 from app.schema import Schema
 
 MOST_FAULTS = 100
+_READ_ONLY_STANDBY = "25006"
 
 
 class ProblemRead(Schema):
@@ -45,8 +46,9 @@ def as_problem(error: BaseException) -> Problem:
     """Faults of the machine become 503; anything unforeseen is logged and becomes 500."""
     if isinstance(error, Problem):
         return error
-    if isinstance(error, exc.OperationalError | exc.InterfaceError | exc.TimeoutError):
-        cause = getattr(error, "orig", None) or error
+    cause = getattr(error, "orig", None) or error
+    away = isinstance(error, exc.OperationalError | exc.InterfaceError | exc.TimeoutError)
+    if away or getattr(cause, "sqlstate", None) == _READ_ONLY_STANDBY:
         reason = (
             cause.sqlite_errorname if isinstance(cause, sqlite3.Error) else type(cause).__name__
         )

@@ -9,10 +9,13 @@ import time
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
+from app.errors import Unavailable
+
 Value = TypeVar("Value")
 
 _RENEW_AFTER = 0.5
 _EXPIRE_AFTER = 0.9
+_GIVE_UP_AFTER = 5
 
 
 class Fresh(Generic[Value]):
@@ -29,7 +32,12 @@ class Fresh(Generic[Value]):
                 if age > _RENEW_AFTER:
                     self._renew(name)
                 return entry[1]
-        return await asyncio.shield(self._renew(name))
+        try:
+            return await asyncio.wait_for(asyncio.shield(self._renew(name)), _GIVE_UP_AFTER)
+        except TimeoutError:
+            raise Unavailable(
+                "The database does not answer. Try again shortly.", code="database_unavailable"
+            ) from None
 
     def forget(self) -> None:
         """After a change made by this process, which its next request must see."""

@@ -26,7 +26,7 @@ Handler = Callable[[Request, str], Awaitable[Response]]
 
 async def score_one(request: Request, model: str) -> Response:
     state: State = request.scope["state"]["service"]
-    body = await bodies.read(request.receive, MAX_SINGLE_BODY_BYTES)
+    body = await bodies.read(request, MAX_SINGLE_BODY_BYTES)
     origin = _origin(request, model, body)
     try:
         applicant = single.read(await state.catalog.scorer(model), body)
@@ -37,7 +37,7 @@ async def score_one(request: Request, model: str) -> Response:
 
 async def score_many(request: Request, model: str) -> Response:
     state: State = request.scope["state"]["service"]
-    body = await bodies.read(request.receive, state.settings.max_json_mib * MIB)
+    body = await bodies.read(request, state.settings.max_json_mib * MIB)
     origin = _origin(request, model, body)
     try:
         return await _score_batch(request, model, body, origin)

@@ -4,6 +4,7 @@ from asyncio import to_thread
 from collections.abc import AsyncIterator
 from pathlib import Path
 
+from starlette.requests import Request
 from starlette.types import Receive
 
 from app.errors import Invalid, TooLarge
@@ -30,8 +31,9 @@ async def blocks(receive: Receive, limit: int) -> AsyncIterator[bytes]:
         yield block
 
 
-async def read(receive: Receive, limit: int) -> bytes:
-    return b"".join([block async for block in blocks(receive, limit)])
+async def read(request: Request, limit: int) -> bytes:
+    refuse_if_over(int(request.headers.get("content-length", 0)), limit)
+    return b"".join([block async for block in blocks(request.receive, limit)])
 
 
 async def spool(source: AsyncIterator[bytes], path: Path) -> None:
