@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from app.credit.document import Credit
-from app.credit.policy import lending_costs
+from app.credit.document import Credit, LendingCosts
 from app.credit.schemas import (
     CalibrationBand,
     CreditAnalysis,
@@ -13,7 +12,6 @@ from app.credit.schemas import (
     Tally,
     TradeOff,
 )
-from app.models.document import ModelDocument
 from app.stats.arrays import Floats
 from app.stats.calibration import logistic
 
@@ -21,10 +19,10 @@ TRADE_OFF_STEPS = 50
 CALIBRATION_BANDS = 10
 
 
-def analyse(document: ModelDocument, credit: Credit, bands: ScoreBands) -> CreditAnalysis:
+def analyse(credit: Credit, bands: ScoreBands) -> CreditAnalysis:
     line, scale = credit.calibration.line(), credit.policy.points
     probability = logistic(line(np.array(bands.w)))
-    costs = lending_costs(document, credit.bad_class)
+    costs = credit.costs
 
     def at_cutoffs(tally: Tally) -> Rates:
         approved = int(probability.searchsorted(credit.approve_below))
@@ -81,16 +79,20 @@ def _population(tally: Tally, credit: Credit) -> Floats:
     return counts
 
 
-def _rates(counts: Floats, approved: int, undeclined: int, costs: Floats | None) -> Rates:
+def _rates(counts: Floats, approved: int, undeclined: int, costs: LendingCosts | None) -> Rates:
     """Approve the first `approved` bands, and decline those after the first `undeclined`."""
     shares = counts / counts.sum()
     taken, refused = shares[:, :approved].sum(axis=1), shares[:, approved:].sum(axis=1)
+    cost = costs and (
+        taken @ [costs.approve_good, costs.approve_bad]
+        + refused @ [costs.refuse_good, costs.refuse_bad]
+    )
     return Rates(
         approval_rate=taken.sum(),
         referral_rate=shares[:, approved:undeclined].sum() + shares[:, -1].sum(),
         decline_rate=shares[:, undeclined:-1].sum(),
         bad_rate=taken[1] / taken.sum() if taken.any() else None,
-        cost=None if costs is None else taken @ costs[:, 0] + refused @ costs[:, 1],
+        cost=cost,
     )
 
 

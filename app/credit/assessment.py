@@ -167,8 +167,8 @@ class Assessor:
         credit, good_class = self._credit, document.classes[1 - self._bad]
         approve, decline = f"{credit.approve_below:.4g}", f"{credit.decline_above:.4g}"
         differs = (
-            "`class` is '{}' by the model's priors, but the outcome follows the calibrated "
-            "probability of default, which is {} the cut-off of {}. Act on the outcome."
+            "`class` is '{}' by the model's priors and costs, but the outcome follows the "
+            "calibrated probability of default, which is {} the cut-off of {}."
         )
         notes = [
             ("class_differs", differs.format(credit.bad_class, "below", approve)),

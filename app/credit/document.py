@@ -35,12 +35,31 @@ class Calibration(Schema):
         return BrokenLine(self.w, self.log_odds)
 
 
+class LendingCosts(Schema):
+    approve_good: Number
+    refuse_good: Number
+    approve_bad: Number
+    refuse_bad: Number
+
+    @classmethod
+    def of(cls, costs: Sequence[Sequence[float]], bad: int) -> Self:
+        """From a matrix of true class by predicted class, in which class `bad` defaults."""
+        good = 1 - bad
+        return cls(
+            approve_good=costs[good][good],
+            refuse_good=costs[good][bad],
+            approve_bad=costs[bad][good],
+            refuse_bad=costs[bad][bad],
+        )
+
+
 class Credit(Schema):
     bad_class: Name
     policy: Policy
     """What the bank chose; `calibration` and the two cut-offs have it worked in."""
     calibration: Calibration
     training_bad_rate: Annotated[float, Field(gt=0, lt=1)]
+    costs: LendingCosts | None = None
     approve_below: Probability
     decline_above: Probability
     cutoffs_from: Literal["cutoffs", "costs", "class"]

@@ -1,7 +1,6 @@
 """Encodings that replace each field by one step function learnt from the outcome."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -9,24 +8,7 @@ from app.stats.arrays import Bools, Floats, Ints
 from app.stats.binning import NarrowBins, boosted_steps, narrow_bins, weight_of_evidence
 from app.tabular.features import Feature, StepsTerm, Term
 
-Learner = Callable[[Sequence[Feature], Floats, Bools, Floats, Ints], list[Term]]
-
-
-def _learn(
-    fit: Callable[[Sequence[NarrowBins], Floats, Floats], list[Floats]],
-    features: Sequence[Feature],
-    raw: Floats,
-    is_bad: Bools,
-    weights: Floats,
-) -> list[Term]:
-    """One term for each used feature; that of a field which says nothing is constant."""
-    used = {index: feature for index, feature in enumerate(features) if feature.used}
-    fields = [
-        narrow_bins(np.ascontiguousarray(raw[:, index]), len(f.levels) if f.levels else None)
-        for index, f in used.items()
-    ]
-    values = fit(fields, is_bad.astype(np.float64), weights / weights.mean())
-    return [_term(*parts) for parts in zip(used.values(), fields, values, strict=True)]
+ENCODINGS = {"woe": weight_of_evidence, "boosted": boosted_steps}
 
 
 class Encoder:
@@ -49,7 +31,7 @@ class Encoder:
 
         The term of a feature that says nothing is constant.
         """
-        values = FITS[encoding](
+        values = ENCODINGS[encoding](
             [field.of_rows(rows) for field in self._fields],
             is_bad[rows].astype(np.float64),
             weights[rows] / weights[rows].mean(),
@@ -58,9 +40,6 @@ class Encoder:
         for column, field, steps in zip(design.T, self._fields, values, strict=True):
             steps.take(field.codes, out=column, mode="clip")
         return list(map(_term, self._features, self._fields, values)), design
-
-
-FITS = {"woe": weight_of_evidence, "boosted": boosted_steps}
 
 
 def _term(feature: Feature, field: NarrowBins, values: Floats) -> StepsTerm:
@@ -75,9 +54,3 @@ def _term(feature: Feature, field: NarrowBins, values: Floats) -> StepsTerm:
         values=steps.tolist(),
         missing=float(values[-1]),
     )
-
-
-ENCODINGS: dict[str, Learner] = {
-    "woe": partial(_learn, weight_of_evidence),
-    "boosted": partial(_learn, boosted_steps),
-}

@@ -4,42 +4,31 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from app.credit.document import Calibration, Credit
+from app.credit.document import Calibration, Credit, LendingCosts
 from app.credit.options import Policy
 from app.errors import Invalid, listing
-from app.models.document import ModelDocument
-from app.stats.arrays import Floats
 from app.stats.calibration import logistic, logit
 from app.tabular.features import Feature
 from app.tabular.labels import match_key
 
 
-def lending_costs(document: ModelDocument, bad_class: str) -> Floats | None:
-    """The model's costs as (good, bad) by (approved, refused)."""
-    if document.rule.costs is None:
-        return None
-    bad = document.classes.index(bad_class)
-    return np.array(document.rule.costs)[np.ix_([1 - bad, bad], [1 - bad, bad])]
-
-
-def with_policy(document: ModelDocument, credit: Credit, policy: Policy) -> Credit:
-    """`credit` under another policy, and under the document's costs."""
+def with_policy(credit: Credit, policy: Policy, features: Sequence[Feature]) -> Credit:
+    """`credit` under another policy, with its cut-offs worked out again."""
     # By Bayes' rule, another bad rate moves everyone's log odds by the same amount.
     shift = logit(policy.population_bad_rate or credit.training_bad_rate) - logit(credit.bad_rate)
     calibration = Calibration(
         w=credit.calibration.w, log_odds=[value + shift for value in credit.calibration.log_odds]
     )
-    costs = lending_costs(document, credit.bad_class)
     if policy.cutoffs is not None:
         source, cutoffs = "cutoffs", np.array([policy.cutoffs.approve, policy.cutoffs.decline])
         if policy.cutoffs.unit == "points":
             cutoffs = logistic((policy.points.offset - cutoffs) / policy.points.factor)
-    elif costs is not None:
-        source, cutoffs = "costs", np.full(2, _break_even(costs))
+    elif credit.costs is not None:
+        source, cutoffs = "costs", np.full(2, _break_even(credit.costs))
     else:
         source, cutoffs = "class", logistic(calibration.line()(np.zeros(2)))
     wording = {
-        option: _by_feature(getattr(policy, option), document.features, option)
+        option: _by_feature(getattr(policy, option), features, option)
         for option in ("reason_wording", "gap_wording")
     }
     return credit.model_copy(
@@ -53,16 +42,17 @@ def with_policy(document: ModelDocument, credit: Credit, policy: Policy) -> Cred
     )
 
 
-def _break_even(costs: Floats) -> float:
+def _break_even(costs: LendingCosts) -> float:
     """The probability of default at which approving and refusing cost the same."""
-    refusing_good, approving_bad = costs[0, 1] - costs[0, 0], costs[1, 0] - costs[1, 1]
+    refusing_good = costs.refuse_good - costs.approve_good
+    approving_bad = costs.approve_bad - costs.refuse_bad
     if min(refusing_good, approving_bad) <= 0:
         raise Invalid.at(
             "costs",
             "`costs` gives no cut-off unless each mistake costs more than the right decision. "
             "Give both mistakes a cost, or set `cutoffs`.",
         )
-    return float(refusing_good / (refusing_good + approving_bad))
+    return refusing_good / (refusing_good + approving_bad)
 
 
 def _by_feature(texts: dict[str, str], features: Sequence[Feature], option: str) -> dict[str, str]:

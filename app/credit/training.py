@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from app.credit.analysis import analyse
-from app.credit.document import Calibration, Credit
+from app.credit.document import Calibration, Credit, LendingCosts
 from app.credit.options import CreditOptions, Policy
 from app.credit.policy import with_policy
 from app.credit.schemas import CreditAnalysis, ScoreBands, Tally
@@ -51,11 +51,13 @@ def build_credit(
     line = fit_calibration(
         w[scored], is_bad[scored], weights[scored], may_bend=options.calibration == "auto"
     )
+    bad = [match_key(label) for label in document.classes].index(match_key(options.bad_class))
     fitted = Credit(
-        bad_class=next(c for c in document.classes if match_key(c) == match_key(options.bad_class)),
+        bad_class=document.classes[bad],
         policy=Policy(),
         calibration=Calibration(w=line.x.tolist(), log_odds=line.y.tolist()),
         training_bad_rate=np.average(is_bad, weights=weights),
+        costs=LendingCosts.of(document.rule.costs, bad) if document.rule.costs else None,
         approve_below=0,
         decline_above=1,
         cutoffs_from="class",
@@ -70,7 +72,7 @@ def build_credit(
         protected=[feature.name for feature in protected],
     )
     policy = Policy(**{name: getattr(options, name) for name in Policy.model_fields})
-    credit = with_policy(document, fitted, policy)
+    credit = with_policy(fitted, policy, document.features)
     bands = _score_bands(
         credit,
         np.where(filled < credit.least_filled, np.nan, w)[scored],
@@ -78,7 +80,7 @@ def build_credit(
         weights[scored],
         {f.name: _groups(f, protected_raw[scored, index]) for index, f in enumerate(protected)},
     )
-    return credit, analyse(document, credit, bands)
+    return credit, analyse(credit, bands)
 
 
 def _limits(feature: Feature, column: Floats) -> tuple[float, float]:

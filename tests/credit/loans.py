@@ -34,3 +34,14 @@ def loans(count, seed=0, income_factor=1):
     }
     rows = zip(*(column.tolist() for column in columns.values()), strict=True)
     return [dict(zip(columns, row, strict=True)) for row in rows], risk
+
+
+def train_on(api, rows, **options):
+    usual = {"target": "status", "bad_class": "bad", "encoding": "woe", "protected": ["sex"]}
+    made = api.post("/v1/models", json={"rows": rows} | usual | options)
+    assert made.status_code == 201, made.text
+    return f"/v1/models/{made.json()['id']}"
+
+
+def applicants(rows, *left_out):
+    return [{k: v for k, v in row.items() if k not in ("status", *left_out)} for row in rows]
