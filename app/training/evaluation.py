@@ -18,6 +18,7 @@ from app.training.performance import Scorekeeper
 from app.training.scanning import SLICE_CELLS
 
 _MOST_FAULTS = 20
+_OVERFLOW = "Its values are too far from the training data to be scored. Check their units."
 
 
 def evaluate(
@@ -43,10 +44,15 @@ def evaluate(
         labels = np.nan_to_num(codes[:, 0], nan=-1).astype(np.int64)
         raw, bad_cells = raw_matrix(frame, features, first_row)
         faults += [fault for fault in bad_cells if labels[(fault.row or 0) - first_row] >= 0]
+        with np.errstate(over="ignore", invalid="ignore"):
+            scores = class_scores(rule, design.matrix(raw))
+        if not faults:
+            overflowing = np.flatnonzero((labels >= 0) & ~np.isfinite(scores).all(axis=1))
+            faults = [Fault(_OVERFLOW, row=first_row + row) for row in overflowing.tolist()]
         if faults:
             raise _refusal(faults)
         cases = frame[weight.name].to_numpy() if weight else np.ones(frame.height)
-        keeper.add(class_scores(rule, design.matrix(raw)), labels, cases)
+        keeper.add(scores, labels, cases)
     if (performance := keeper.result()) is None:
         raise Invalid.at("target", f"No row has a label in {listing([label])}. Add labelled rows.")
     return performance

@@ -62,13 +62,20 @@ def fit_terms(
     separate = options.method in SEPARATE
     if moments.freedom <= 0 or not moments.rows.all() or (separate and moments.counts.min() <= 1):
         raise _too_few_rows(moments, classes, "to estimate a covariance. Add rows")
-    kept, notes, singular = usable_terms(terms, moments)
+    stepwise, names = options.stepwise, list(term_groups(terms))
+    forced = [
+        names[i] for i in positions(stepwise.forced if stepwise else [], names, "stepwise.forced")
+    ]
+    # Of collinear terms the later go, so forced features are looked at first.
+    order = np.argsort([term.feature not in forced for term in terms], kind="stable")
+    kept, notes, singular = usable_terms([terms[index] for index in order], moments.select(order))
+    kept = np.sort(order[kept])
     steps = None
-    if stepwise := options.selection:
+    if stepwise:
         if singular and stepwise.direction == "backward":
             raise _too_few_rows(moments, classes, "to start from every feature. Select `forward`")
         offered = [terms[index] for index in kept]
-        chosen, steps = _select(offered, moments.select(kept), stepwise)
+        chosen, steps = _select(offered, moments.select(kept), stepwise, forced)
         if left_out := term_groups(offered).keys() - {offered[index].feature for index in chosen}:
             notes.append(f"Stepwise selection left out {listing(sorted(left_out))}.")
         kept = kept[chosen]
@@ -114,7 +121,10 @@ def usable_terms(terms: Sequence[Term], moments: Moments) -> tuple[Ints, list[st
         f"Dropped {listing((terms[index].name for index in dropped), MAX_TERMS)}: {reason}."
         for dropped, reason in [
             (np.setdiff1d(found.constant, unbinned), "constant"),
-            (unbinned, "binning found no difference between the classes"),
+            (
+                unbinned,
+                "its values all fell into one bin, having too few rows or too little effect",
+            ),
             (collinear, "collinear, that is, determined by earlier terms"),
         ]
         if len(dropped)
@@ -164,7 +174,7 @@ def _check_each_class(
 
 
 def _select(
-    terms: Sequence[Term], moments: Moments, options: Stepwise
+    terms: Sequence[Term], moments: Moments, options: Stepwise, forced: Sequence[str]
 ) -> tuple[Ints, list[StepwiseStep]]:
     groups = term_groups(terms)
     names, members = list(groups), list(groups.values())
@@ -179,7 +189,7 @@ def _select(
             one_term=len(members[move.group]) == 1,
             to_enter=to_enter,
         ),
-        forced=positions(options.forced, names, "stepwise.forced"),
+        forced=[names.index(name) for name in forced if name in groups],
     )
     if not chosen:
         message = "No feature passes the `stepwise` thresholds: the class means hardly differ."

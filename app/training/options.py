@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from app.credit.options import CreditOptions
 from app.errors import Invalid, listing
@@ -88,12 +88,13 @@ class FitOptions(Schema):
     """For `fisher`: how many canonical functions to keep. By default, all."""
     shrinkage: Share | Literal["auto"] = 0.0
     """How far covariances move towards the pooled variances with no correlation."""
-    stepwise: Stepwise | bool = False
+    stepwise: Stepwise | None = None
     """`true` selects in both directions, with the usual thresholds."""
 
-    @property
-    def selection(self) -> Stepwise | None:
-        return Stepwise() if self.stepwise is True else self.stepwise or None
+    @field_validator("stepwise", mode="before", json_schema_input_type=Stepwise | bool | None)
+    @classmethod
+    def _switch(cls, value: object) -> object:
+        return {} if value is True else None if value is False else value
 
     @model_validator(mode="after")
     def _check_dimensions(self) -> Self:

@@ -66,6 +66,9 @@ def _category_terms(feature: Feature, rows: list[int]) -> list[Term]:
     ]
     if pooled:
         terms.append(StepsTerm(name=f"{name}=(rare)", feature=name, values=list(map(float, rare))))
+    elif not terms and not feature.nullable:
+        # All merged into one level: a constant, which fitting drops by name.
+        terms.append(StepsTerm(name=name, feature=name, values=[0.0] * len(levels)))
     return terms + _gap_terms(feature)
 
 

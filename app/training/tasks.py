@@ -81,7 +81,7 @@ def run_job(work: Work, table: Any, options: Any, dataset_id: str | None) -> Rep
 
 
 def _train(work: Work, table: Table, options: TrainingOptions, dataset_id: str | None) -> Reply:
-    scheduler = work.settings.dask_scheduler if work.lease else None
+    scheduler = work.settings.dask_scheduler
     trained = train(
         table, options, dataset_id=dataset_id, scheduler=scheduler, progress=work.progress
     )

@@ -1,4 +1,4 @@
-"""Reference values from R's MASS and from SPSS's output for Fisher's iris."""
+"""Fisher's iris, against reference values from R's MASS and from NumPy."""
 
 import numpy as np
 import pytest

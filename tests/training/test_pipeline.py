@@ -137,3 +137,18 @@ def test_chart_data(method):
     x, classes = np.array(analysis.scatter.x), np.array(analysis.scatter.classes)
     assert x[classes == 0].mean() == pytest.approx(analysis.canonical.centroids[0][0], abs=1e-4)
     assert [sum(h.counts_i) + sum(h.counts_j) for h in analysis.w_histograms] == [100] * 3
+
+
+def test_a_category_that_is_constant_but_for_a_stray_row_is_dropped_by_name():
+    stray = pl.when(ROW == 0).then(pl.lit("x")).otherwise(pl.lit("usual"))
+    assert "Dropped 'kind'" in notes_of(fit(loans().with_columns(kind=stray)))
+
+
+def test_a_forced_feature_outlasts_an_earlier_copy_of_it():
+    rows = loans().with_columns(copy=pl.col("noise") * 2)
+    assert "copy" in fit(rows, stepwise={"forced": ["copy"]}).analysis.terms
+
+
+def test_a_column_named_like_another_columns_term_is_refused():
+    with pytest.raises(Invalid, match="region=west"):
+        fit(loans().rename({"noise": "region=west"}))
