@@ -68,7 +68,7 @@ async def train_model(call: Call, as_job: AsJob) -> Response:
     status_code=201,
     response_model=ModelRead,
     responses=_OR_A_JOB,
-    openapi_extra=operation("train", form=ModelUpload, example={"target": "outcome"}),
+    openapi_extra=operation("train", form=ModelUpload),
 )
 async def train_model_from_file(call: Call, as_job: AsJob) -> Response:
     """Fit a model to a file, which is not kept."""

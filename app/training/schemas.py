@@ -28,8 +28,8 @@ class UploadOptions(TrainingOptions):
 
 
 class ModelUpload(Schema):
-    target: Name
-    options: Json[dict[str, Any]] | None = None
+    target: Name = Field(examples=["outcome"])
+    options: Json[dict[str, Any]] | None = Field(default=None, examples=["{}"])
     """JSON text: the options of `POST /v1/models`, and `read` for how to read the file."""
 
 

@@ -5,13 +5,9 @@ import polars as pl
 import pytest
 from pytest import approx
 
+from app.demo.data import BANK_FUNCTION
 from tests.training.support import IRIS_CLASSES, case, iris, loans
 
-BANK = {
-    "classes": ["high_risk", "low_risk"],
-    "coefficients": {"x1": 0.91522, "x2": 0.34271, "x3": 0.80272, "x4": -0.20583, "x5": -0.20061},
-    "intercept": -0.98855,
-}
 AS_JOB = {"Prefer": "respond-async"}
 
 
@@ -111,7 +107,7 @@ def test_an_unseen_level_is_refused_with_the_known_ones(sqlite_api):
 
 
 def test_the_bank_function(sqlite_api):
-    model = answer(sqlite_api.post("/v1/models/from-coefficients", json=BANK), 201)
+    model = answer(sqlite_api.post("/v1/models/from-coefficients", json=BANK_FUNCTION), 201)
     decision = answer(score(sqlite_api, model, [0, 1, 0, 5, 4]))
     assert (decision["class"], decision["w"][0]["value"]) == ("low_risk", approx(-2.47743))
     assert (
