@@ -29,7 +29,9 @@ class UploadOptions(TrainingOptions):
 
 class ModelUpload(Schema):
     target: Name = Field(examples=["outcome"])
-    options: Json[dict[str, Any]] | None = Field(default=None, examples=["{}"])
+    options: Json[dict[str, Any]] | None = Field(
+        default=None, examples=['{"ignore": ["id", "sex"]}']
+    )
     """JSON text: the options of `POST /v1/models`, and `read` for how to read the file."""
 
 
