@@ -1,0 +1,1 @@
+"""Charts as SVG, and reports as one printable page."""
