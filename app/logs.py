@@ -4,13 +4,16 @@ import logging
 import sys
 import time
 import traceback
+from contextlib import suppress
 
 import orjson
 
 
 def write(level: str, event: str, **fields: object) -> None:
     line = {"time": round(time.time(), 3), "level": level, "event": event, **fields}
-    sys.stderr.write(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE).decode())
+    # A full disk under the log must not stop the service.
+    with suppress(OSError):
+        sys.stderr.write(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE).decode())
 
 
 def describe(error: BaseException) -> dict[str, object]:
@@ -27,6 +30,8 @@ class _LibraryHandler(logging.Handler):
         error = record.exc_info[1] if record.exc_info else None
         # Only the server's own messages are known to hold no data; others keep their template.
         event = record.getMessage() if record.name.startswith("uvicorn") else str(record.msg)
+        if record.name == "py.warnings":
+            event = "".join(record.getMessage().partition("Warning")[:2])
         details = describe(error) if error else {}
         write(record.levelname.lower(), event.partition("\n")[0], logger=record.name, **details)
 

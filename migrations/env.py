@@ -2,5 +2,8 @@
 
 from alembic import context
 
-context.configure(connection=context.config.attributes["connection"])
+from app.db.tables import metadata
+
+# The metadata lends its convention for naming keys and indexes.
+context.configure(connection=context.config.attributes["connection"], target_metadata=metadata)
 context.run_migrations()

@@ -1,7 +1,11 @@
 """Real servers on real databases. A test that takes `api` runs once on each database."""
 
+from contextlib import closing
+
 import pytest
 
+from app.db.database import Database
+from app.db.migrate import migrate
 from tests import servers
 
 
@@ -22,6 +26,20 @@ def new_database(database_kind, request):
     if database_kind == "sqlite":
         return {}
     return {"WSCORE_DATABASE_URL": request.getfixturevalue("postgres").new_database()}
+
+
+@pytest.fixture
+def empty_db(new_database, tmp_path):
+    url = new_database.get("WSCORE_DATABASE_URL")
+    with closing(Database(url) if url else Database.at(tmp_path / "test.db")) as database:
+        yield database
+
+
+@pytest.fixture
+def db(empty_db):
+    """A private database with the tables, and no server."""
+    migrate(empty_db)
+    return empty_db
 
 
 def _shared_server(folders, **settings):
@@ -70,3 +88,23 @@ def start_server(tmp_path):
     yield start
     for server in started:
         server.stop()
+
+
+@pytest.fixture
+def new_process(new_database, tmp_path):
+    """Makes servers and workers, not yet started, on one new database of each kind.
+
+    On Postgres each has a data folder of its own, as on separate machines.
+    """
+    made = []
+
+    def make(*arguments, kind=servers.Server, **settings):
+        folder = tmp_path / (f"data-{len(made)}" if new_database else "data")
+        # Jobs may then run the tasks in tests/jobs/tasks.py.
+        settings |= new_database | {"PYTHONPATH": str(servers.ROOT)}
+        made.append(kind(folder, *arguments, **settings))
+        return made[-1]
+
+    yield make
+    for process in made:
+        process.stop()

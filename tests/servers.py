@@ -9,13 +9,17 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import httpx
+import psutil
 import psycopg
 import pytest
 
+from app.db.database import Database
+
+ROOT = Path(__file__).parent.parent
 ADMIN_KEY = "the-admin-key-of-the-tests"
 WSCORE = str(Path(sys.executable).with_name("wscore"))
 
@@ -50,6 +54,19 @@ def environment(data_dir, **settings):
     return inherited | {"WSCORE_DATA_DIR": str(data_dir), "WSCORE_ADMIN_KEY": ADMIN_KEY} | settings
 
 
+def wscore(data_dir, *arguments, **settings):
+    """Run a command that ends by itself."""
+    command, variables = [WSCORE, *map(str, arguments)], environment(data_dir, **settings)
+    return subprocess.run(command, env=variables, capture_output=True, text=True, timeout=60)
+
+
+def is_gone(process):
+    try:
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
 class Server:
     def __init__(self, data_dir, *arguments, command=WSCORE, **settings):
         self.data_dir = Path(data_dir)
@@ -70,6 +87,14 @@ class Server:
     def client_for(self, *scopes):
         made = self.client.post("/v1/keys", json={"name": "test", "scopes": scopes})
         return self.client_with(made.raise_for_status().json()["key"])
+
+    def database(self):
+        """A connection of the test's own, to look behind the API."""
+        url = self.environment.get("WSCORE_DATABASE_URL")
+        return closing(Database(url) if url else Database.at(self.data_dir / "wscore.db"))
+
+    def children(self):
+        return psutil.Process(self.process.pid).children(recursive=True)
 
     def launch(self):
         with self.log.open("ab") as log:
@@ -93,7 +118,20 @@ class Server:
     def stop(self, how=signal.SIGTERM):
         if self.process and self.process.poll() is None:
             self.process.send_signal(how)
-            self.process.wait(60)
+            try:
+                self.process.wait(60)
+            finally:
+                self.process.kill()
+
+
+class Worker(Server):
+    def __init__(self, data_dir, **settings):
+        super().__init__(data_dir, **settings)
+        self.command = [WSCORE, "worker"]
+
+    def is_ready(self):
+        assert self.process.poll() is None, self.log.read_text()
+        return "worker started" in self.log.read_text()
 
 
 class Postgres:
@@ -101,9 +139,8 @@ class Postgres:
 
     def __init__(self, folder):
         debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
-        self._bin = Path(
-            require(debian[-1] if debian else shutil.which("initdb"), "Postgres")
-        ).parent
+        initdb = require(debian[-1] if debian else shutil.which("initdb"), "Postgres")
+        self._bin = Path(initdb).resolve().parent
         self._folder, self.port = folder, free_port()
         self._user = "nobody" if os.geteuid() == 0 else None
         self._names = itertools.count()
@@ -122,13 +159,20 @@ class Postgres:
     def stop(self):
         self.run("pg_ctl", "stop", "-D", "data", "-m", "immediate")
 
+    def processes(self):
+        pid = int((self._folder / "data" / "postmaster.pid").read_text().split()[0])
+        return [psutil.Process(pid), *psutil.Process(pid).children()]
+
     def url(self, name):
         return f"postgresql://wscore@127.0.0.1:{self.port}/{name}"
 
-    def new_database(self):
-        name = f"test_{next(self._names)}"
+    def execute(self, statement):
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(statement)
+
+    def new_database(self, options=""):
+        name = f"test_{next(self._names)}"
+        self.execute(f"CREATE DATABASE {name} {options}")
         return self.url(name)
 
 

@@ -3,11 +3,13 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Executable, Row, Table, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Executable, Row, Table, create_engine, event, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 
+MAX_CONNECTIONS = 16
 # With these a server that has gone is noticed in seconds, not after TCP's many minutes.
 _POSTGRES_TIMEOUTS = {
     "connect_timeout": "3",
@@ -28,7 +30,7 @@ _SQLITE_PRAGMAS = (
 class Database:
     """Single statements commit by themselves; `write` makes a transaction of several."""
 
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str | URL) -> None:
         url = make_url(address)
         self.is_sqlite = url.get_backend_name() == "sqlite"
         if not self.is_sqlite:
@@ -39,11 +41,15 @@ class Database:
             hide_parameters=True,
             pool_pre_ping=not self.is_sqlite,
             pool_size=4,
-            max_overflow=12,
+            max_overflow=MAX_CONNECTIONS - 4,
             pool_timeout=5,
         )
         if self.is_sqlite:
             event.listen(self.engine, "connect", _configure_sqlite)
+
+    @classmethod
+    def at(cls, path: Path) -> "Database":
+        return cls(URL.create("sqlite", database=str(path)))
 
     def read(self) -> AbstractContextManager[Connection]:
         return self.engine.connect()

@@ -1,10 +1,13 @@
 """Bringing the database up to date, once, however many processes start together."""
 
+import time
 from pathlib import Path
 
 from sqlalchemy import Connection, inspect
+from sqlalchemy.exc import OperationalError
 
 from app.db.database import Database
+from app.errors import Conflict
 
 # Known here so that a normal start need not import Alembic. A test holds it to the newest file.
 REVISION = "0001"
@@ -14,15 +17,11 @@ _INSTALLED = _PACKAGE / "_migrations"
 MIGRATIONS = _INSTALLED if _INSTALLED.is_dir() else _PACKAGE.parent / "migrations"
 
 
-class NewerDatabase(Exception):
-    pass
-
-
 def migrate(db: Database) -> None:
     with db.read() as connection:
         if db.is_sqlite:
-            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
-        if _revision(connection) == REVISION:
+            _use_write_ahead_log(connection)
+        if revision(connection) == REVISION:
             return
 
     from alembic import command
@@ -32,8 +31,8 @@ def migrate(db: Database) -> None:
     with db.write() as connection:
         if not db.is_sqlite:
             connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_POSTGRES_LOCK})")
-        if (found := _revision(connection)) > REVISION:
-            raise NewerDatabase(
+        if (found := revision(connection)) > REVISION:
+            raise Conflict(
                 f"the database has format {found}, newer than this version's {REVISION}; "
                 "upgrade wscore"
             )
@@ -42,7 +41,19 @@ def migrate(db: Database) -> None:
         command.upgrade(config, REVISION)
 
 
-def _revision(connection: Connection) -> str:
+def _use_write_ahead_log(connection: Connection, tries: int = 100) -> None:
+    try:
+        connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+    except OperationalError as error:
+        # Unlike other statements, this one does not wait for a process that does the same.
+        if not tries or "locked" not in str(error.orig):
+            raise
+        time.sleep(0.05)
+        _use_write_ahead_log(connection, tries - 1)
+
+
+def revision(connection: Connection) -> str:
+    """The format of the tables, or "" in a database that has none."""
     if not inspect(connection).has_table("alembic_version"):
         return ""
     return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar() or ""

@@ -1,7 +1,9 @@
 """The child process: it reads an order on each line of its input, and answers on its output."""
 
 import ctypes
+import gc
 import os
+import select
 import signal
 import sys
 import time
@@ -18,6 +20,7 @@ from app import logs
 from app.db import blobs
 from app.db.database import Database
 from app.failures import ProblemRead, as_problem
+from app.jobs import warming
 from app.jobs.body import Body
 from app.jobs.queue import Lease
 from app.jobs.work import Reply, Work
@@ -25,15 +28,19 @@ from app.keys.service import Caller
 from app.settings import Settings
 
 _PR_SET_PDEATHSIG = 1
+_IDLE_SECONDS = 0.5
 Tell = Callable[[dict[str, Any]], None]
 
 
 def main() -> None:
     _yield_to_parent()
     logs.configure()
-    # Whatever a library prints must not be taken for an answer.
-    answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    # What native code prints must not be taken for an answer, nor reach the log: it may hold data.
+    answers, sys.stderr = os.fdopen(os.dup(1), "wb"), os.fdopen(os.dup(2), "w", buffering=1)
+    for stream in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+    # Imports and rows make many objects and few cycles, so frequent collections only cost time.
+    gc.set_threshold(50_000)
 
     def tell(message: dict[str, Any]) -> None:
         answers.write(orjson.dumps(message, option=orjson.OPT_APPEND_NEWLINE))
@@ -41,8 +48,21 @@ def main() -> None:
 
     settings = Settings()
     db = Database(settings.database)
+    loading = warming.loading_steps(settings)
     for line in sys.stdin.buffer:
         tell(_carry_out(orjson.loads(line), db, settings, tell))
+        if not _order_comes_within(_IDLE_SECONDS):
+            # A cycle may be all that holds the last task's data.
+            gc.collect()
+            while not _order_comes_within(0) and (step := next(loading, None)):
+                # Whichever task needs this will meet the same error, and report it.
+                with suppress(Exception):
+                    step()
+                gc.freeze()
+
+
+def _order_comes_within(seconds: float) -> bool:
+    return bool(select.select([sys.stdin], [], [], seconds)[0])
 
 
 def _yield_to_parent() -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+import time
 from asyncio.subprocess import PIPE, Process
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,14 +13,17 @@ from typing import Any
 import orjson
 import psutil
 
+from app import logs
 from app.errors import Unavailable
 from app.failures import ProblemRead, out_of_memory
+from app.jobs import warming
 from app.jobs.queue import Lease
 from app.jobs.work import Reply
 from app.keys.service import Caller
 from app.settings import MIB, Settings
 
-_MOST_IDLE = 2
+# All but one child end after this long without work.
+_SPARE_SECONDS = 60
 # Allocators keep what they once held, so a child that has done big work is replaced.
 _MOST_IDLE_BYTES = 1024 * MIB
 _WATCH_SECONDS = 0.2
@@ -38,7 +42,10 @@ class Order:
 class Pool:
     def __init__(self, settings: Settings) -> None:
         self._most_bytes = settings.job_memory_mib * MIB
-        self._idle: list[Process] = []
+        self._most_idle_bytes = min(_MOST_IDLE_BYTES, self._most_bytes * 3 // 4)
+        self._environment = warming.child_environment(settings)
+        # Each with the time at which it fell idle, the latest last.
+        self._idle: list[tuple[Process, float]] = []
 
     async def run(self, order: Order, progress: Callable[[float], None] | None = None) -> Reply:
         """Carry out a task, raising its problem if it has one. Cancelling kills the child."""
@@ -48,26 +55,30 @@ class Pool:
         except BaseException:
             await _kill(child)
             raise
-        if len(self._idle) < _MOST_IDLE and _resident_bytes(child) < _MOST_IDLE_BYTES:
-            self._idle.append(child)
+        if _own_bytes(child) < self._most_idle_bytes:
+            self._idle.append((child, time.monotonic()))
         else:
             await _kill(child)
         if "problem" in answer:
             raise ProblemRead(**answer["problem"]).problem()
         return Reply(**answer["reply"])
 
+    async def shrink(self) -> None:
+        while len(self._idle) > 1 and time.monotonic() - self._idle[0][1] > _SPARE_SECONDS:
+            await _kill(self._idle.pop(0)[0])
+
     async def close(self) -> None:
         while self._idle:
-            await _kill(self._idle.pop())
+            await _kill(self._idle.pop()[0])
 
     async def _take(self) -> Process:
         while self._idle:
-            if (child := self._idle.pop()).returncode is None:
+            if (child := self._idle.pop()[0]).returncode is None:
                 return child
         # -P keeps the working folder off the import path.
         command = (sys.executable, "-P", "-m", "app.jobs.child")
         return await asyncio.create_subprocess_exec(
-            *command, stdin=PIPE, stdout=PIPE, limit=64 * MIB
+            *command, stdin=PIPE, stdout=PIPE, limit=64 * MIB, env=self._environment
         )
 
     async def _converse(
@@ -79,6 +90,7 @@ class Pool:
             with suppress(TimeoutError):
                 line = await asyncio.wait_for(child.stdout.readline(), _WATCH_SECONDS)
                 if not line.endswith(b"\n"):
+                    logs.write("error", "child died", status=await child.wait())
                     raise Unavailable(
                         "The process doing the work died, most likely for lack of memory. "
                         "Try again, or send less data.",
@@ -89,7 +101,7 @@ class Pool:
                     return message
                 if progress:
                     progress(message["progress"])
-            if _resident_bytes(child) > self._most_bytes:
+            if _own_bytes(child) > self._most_bytes:
                 raise out_of_memory()
 
 
@@ -97,11 +109,13 @@ def _plain(value: object) -> object:
     return sorted(value) if isinstance(value, frozenset) else str(value)
 
 
-def _resident_bytes(child: Process) -> int:
+def _own_bytes(child: Process) -> int:
+    """Resident memory, less libraries and mapped uploads, which the system can drop at will."""
     try:
-        return int(psutil.Process(child.pid).memory_info().rss)
+        memory = psutil.Process(child.pid).memory_info()
     except psutil.Error:
         return 0
+    return int(memory.rss - getattr(memory, "shared", 0))
 
 
 async def _kill(child: Process) -> None:

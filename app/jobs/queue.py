@@ -154,7 +154,8 @@ def read(row: Record) -> JobRead:
         kind=row.kind,
         status=row.status,
         progress=row.progress,
-        attempts=row.attempts,
+        # The claim that finds the attempts used up is not one itself.
+        attempts=min(row.attempts, MAX_ATTEMPTS),
         created_at=time_of(row.id),
         finished_at=row.finished_at,
         error=row.error and ProblemRead.model_validate_json(row.error),

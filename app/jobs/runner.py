@@ -2,6 +2,7 @@
 
 import asyncio
 from asyncio import to_thread
+from collections import deque
 from contextlib import suppress
 
 import orjson
@@ -24,6 +25,11 @@ class Runner:
     def __init__(self, db: Database, pool: Pool, folders: scratch.Scratch) -> None:
         self._db, self._pool, self._folders = db, pool, folders
         self._changed = asyncio.Event()
+        self._draining = False
+
+    def end_waits(self) -> None:
+        """A long wait would hold up a shutdown; its client asks another replica."""
+        self._draining = True
 
     def notify(self) -> None:
         """A job has changed here. Changes made by other processes are found by polling."""
@@ -39,7 +45,7 @@ class Runner:
         while True:
             changed = self._changed
             job = await to_thread(queue.get, self._db, caller, job_id, kind)
-            if job.ended or clock() >= deadline:
+            if job.ended or self._draining or clock() >= deadline:
                 return job
             await _wait_for(changed, min(_POLL_SECONDS, deadline - clock()))
 
@@ -83,11 +89,12 @@ class Runner:
                 f"The job was interrupted {queue.MAX_ATTEMPTS} times. Submit it again.",
                 code="too_many_attempts",
             )
-        progress = [0.0]
+        # Only the latest share is of use.
+        progress = deque([0.0], maxlen=1)
         caller = Caller(job.key_id, job.key_id, frozenset())
         folder = self._folders.folder()
         order = Order(job.task, orjson.loads(job.arguments), caller, folder, lease=lease)
-        work = asyncio.create_task(self._pool.run(order, lambda share: progress.append(share)))
+        work = asyncio.create_task(self._pool.run(order, progress.append))
         try:
             while not (await asyncio.wait([work], timeout=_RENEW_SECONDS))[0]:
                 if not await self._renew(lease, progress[-1]):

@@ -2,10 +2,15 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any, TypeVar
+
+from app.errors import Unavailable
 
 Chunk = TypeVar("Chunk")
 Result = TypeVar("Result")
+
+_CONNECT_SECONDS = 5
 
 
 def map_chunks(
@@ -22,15 +27,27 @@ def _on_cluster(
 ) -> Iterator[Result]:
     from distributed import Client
 
-    with Client(scheduler, set_as_default=False) as client:
+    try:
+        client = Client(scheduler, set_as_default=False, timeout=_CONNECT_SECONDS)
+    except OSError as error:
+        raise _no_cluster("does not answer") from error
+    with client:
         # Enough to keep every worker busy, without holding the whole table in memory.
-        most_in_flight = 2 * max(sum(client.nthreads().values()), 1)
+        most_in_flight = 2 * sum(client.nthreads().values())
+        if not most_in_flight:
+            raise _no_cluster("has no workers")
         in_flight: deque[Any] = deque()
         for chunk in chunks:
-            in_flight.append(
-                client.submit(step, client.scatter([chunk], hash=False)[0], pure=False)
-            )
+            # Sent inside the task, not scattered, so that it outlives the loss of a worker.
+            in_flight.append(client.submit(partial(step, chunk), pure=False))
             if len(in_flight) >= most_in_flight:
                 yield in_flight.popleft().result()
         while in_flight:
             yield in_flight.popleft().result()
+
+
+def _no_cluster(reason: str) -> Unavailable:
+    return Unavailable(
+        f"The Dask cluster {reason}. Start it, or unset WSCORE_DASK_SCHEDULER.",
+        code="cluster_unavailable",
+    )

@@ -13,6 +13,7 @@ from app.web import metrics
 from app.web.call import Call
 from app.web.routing import GuardedRoute, operation
 
+_PROBE_SECONDS = 3
 router = APIRouter(tags=["Operations"])
 guarded = APIRouter(tags=["Operations"], route_class=GuardedRoute)
 
@@ -31,7 +32,7 @@ async def check_alive() -> Health:
 async def check_ready(request: Request) -> Health:
     """The database takes a write, so a decision could be recorded."""
     try:
-        await asyncio.wait_for(request.state.service.writable.get(""), 3)
+        await asyncio.wait_for(request.state.service.writable.get(""), _PROBE_SECONDS)
     except TimeoutError:
         raise Unavailable("The database does not answer.", code="database_unavailable") from None
     return Health()
@@ -46,6 +47,6 @@ async def check_ready(request: Request) -> Health:
 async def get_metrics(call: Call) -> Response:
     """Prometheus metrics, summed over this server's workers."""
     text = None
-    with suppress(SQLAlchemyError):
-        text = await asyncio.to_thread(metrics.render, call.db)
+    with suppress(SQLAlchemyError, TimeoutError):
+        text = await asyncio.wait_for(asyncio.to_thread(metrics.render, call.db), _PROBE_SECONDS)
     return Response(text or metrics.render(None), media_type=CONTENT_TYPE_PLAIN_0_0_4)

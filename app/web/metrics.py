@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from functools import cache
+from typing import get_args
 
 from prometheus_client import CollectorRegistry, Histogram, generate_latest
 from prometheus_client.core import GaugeMetricFamily
@@ -11,6 +12,7 @@ from sqlalchemy import func, select
 
 from app.db.database import Database
 from app.db.tables import jobs
+from app.jobs.schemas import Status
 
 _REQUESTS = Histogram(
     "wscore_request_seconds",
@@ -36,8 +38,10 @@ class _Jobs:
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         family = GaugeMetricFamily("wscore_jobs", "Jobs in the whole database", labels=["status"])
-        for status, count in self._db.all(select(jobs.c.status, func.count()).group_by("status")):
-            family.add_metric([status], count)
+        found = self._db.all(select(jobs.c.status, func.count().label("jobs")).group_by("status"))
+        counts = {row.status: row.jobs for row in found}
+        for status in get_args(Status):
+            family.add_metric([status], counts.get(status, 0))
         yield family
 
 

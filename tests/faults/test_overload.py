@@ -1,0 +1,83 @@
+import asyncio
+import time
+from contextlib import ExitStack, closing, contextmanager
+
+import pytest
+from sqlalchemy import select
+
+from app.db.tables import decisions
+from app.decisions.committing import MAX_WAITING, MAX_WAITING_BYTES, Groups, Writer
+from app.decisions.record import Record
+from app.errors import Unavailable
+from app.ids import new_id
+from app.web.call import MAX_WAITING_TASKS
+from tests.faults.load import Load, half_sent
+from tests.servers import wait_until
+from tests.shortcuts import bank_model, ok, problem
+
+pytestmark = pytest.mark.slow
+
+
+def test_a_key_over_its_rate_is_refused_and_others_are_not(start_server):
+    server = start_server(WSCORE_RATE_LIMIT="5")
+    greedy, modest = server.client_for("audit"), server.client_for("audit")
+    answers = [greedy.get("/v1/jobs") for _ in range(30)]
+    assert all(answer.is_success for answer in answers[:5])
+    refused = next(answer for answer in answers if not answer.is_success)
+    problem(refused, 429)
+    ok(modest.get("/v1/jobs"))
+    time.sleep(float(refused.headers["retry-after"]))
+    ok(greedy.get("/v1/jobs"))
+
+
+def test_heavy_requests_queue_only_so_far_and_scoring_goes_on(start_server):
+    server = start_server()
+    load = Load(server, bank_model(server.client))
+    with ExitStack() as uploads:
+        for _ in range(MAX_WAITING_TASKS):
+            uploads.enter_context(half_sent(server, "/v1/models", b"{}"))
+        wait_until(lambda: len(list(server.data_dir.glob("scratch/*/*/body"))) == MAX_WAITING_TASKS)
+        refused = server.client.get(f"/v1/models/{load.model}")
+        assert problem(refused, 503)["code"] == "overloaded" and refused.headers["retry-after"]
+        ok(load.score(server.client))
+    wait_until(lambda: server.client.get(f"/v1/models/{load.model}").is_success)
+
+
+@contextmanager
+def decisions_blocked(server):
+    with server.database() as db, db.write() as connection:
+        if not db.is_sqlite:
+            connection.exec_driver_sql("LOCK TABLE decisions")
+        yield
+
+
+def test_decisions_are_turned_away_while_the_database_is_stuck(new_process):
+    server = new_process().start()
+    load = Load(server, bank_model(server.client))
+    with load.running(load.score, load.score):
+        load.until_more_are_answered()
+        with decisions_blocked(server):
+            time.sleep(3.5)
+            answered = len(load.answered)
+            assert problem(load.score(server.client), 503)["code"] == "overloaded"
+            assert len(load.answered) == answered
+        load.until_more_are_answered()
+    load.check()
+
+
+@pytest.mark.parametrize(
+    "size, most", [(1, MAX_WAITING), (MAX_WAITING_BYTES // 4 + 1, 4)], ids=["count", "bytes"]
+)
+def test_only_so_many_decisions_may_wait(db, size, most):
+    def record():
+        return Record(new_id(), "model", "batch", 1, None, b"", b"", None, "key", None, None, None)
+
+    async def flood(groups):
+        accepted = [groups.submit(record(), size) for _ in range(most)]
+        with pytest.raises(Unavailable):
+            groups.submit(record(), size)
+        await asyncio.gather(*accepted)
+
+    with closing(Writer(db)) as writer:
+        asyncio.run(flood(Groups(writer, list)))
+    assert len(db.all(select(decisions.c.id))) == most
