@@ -58,7 +58,7 @@ class Scorer:
             good = np.ones(len(raw), dtype=np.bool_)
             good[[(fault.row or 0) - first_row for fault in faults]] = False
             kept = raw[good]
-        design = self.design.matrix(kept)
+        design = np.ascontiguousarray(self.design.matrix(kept))
         with np.errstate(over="ignore", invalid="ignore"):
             distances = rules.distances(self.rule, design)
             scores = rules.class_scores(self.rule, design, distances)

@@ -8,6 +8,7 @@ import orjson
 import polars as pl
 
 from app.errors import Fault, Invalid
+from app.limits import MAX_MAGNITUDE
 from app.scoring import answers
 from app.scoring.engine import Scored, Scorer
 from app.stats.arrays import Floats
@@ -39,7 +40,14 @@ def write_arrow(frame: pl.DataFrame) -> bytes:
 def arrow_inputs(scorer: Scorer, data: bytes) -> tuple[Floats, list[Fault]]:
     frame = read_arrow(data)
     scorer.inputs.check_names(frame.columns)
-    return raw_matrix(frame, scorer.document.features)
+    features = scorer.document.features
+    # The usual case, plain floats in the model's order, needs no look at each column.
+    expected = [(f.name, pl.Float64) for f in features if f.type == "number"]
+    if len(expected) == len(features) and list(frame.schema.items()) == expected:
+        raw = frame.to_numpy(order="c")
+        if raw.min(initial=0) >= -MAX_MAGNITUDE and raw.max(initial=0) <= MAX_MAGNITUDE:
+            return raw, []
+    return raw_matrix(frame, features)
 
 
 def arrow_as_json(data: bytes) -> dict[str, list[Any]]:

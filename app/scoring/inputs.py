@@ -1,7 +1,9 @@
 """From the values in a request to the raw matrix, with every wrong value named."""
 
-from collections.abc import Callable, Iterable, Sequence
+import struct
+from collections.abc import Callable, Collection, Iterable, Sequence
 from math import isfinite, nan
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from app.tabular.labels import match_key
 
 CellReader = Callable[[Any], float]
 _NUMBERS = frozenset({float, int})
+_MOST_FAULTS = 20
 
 
 class Inputs:
@@ -38,36 +41,42 @@ class Inputs:
     def rows(self, rows: object) -> tuple[Floats, list[Fault]]:
         if not isinstance(rows, list):
             raise Invalid.at("rows", "`rows` must be a list of objects, one for each applicant.")
-        raw = np.full((len(rows), len(self._names)), nan)
+        whole: dict[int, Sequence[Any]] = {}
         faults: list[Fault] = []
-        for index, given in enumerate(rows):
+        for row, given in enumerate(rows, 1):
             try:
-                raw[index] = self.row(given)
+                whole[row] = self._cells(given)
             except Invalid as problem:
-                faults += [Fault(f.message, f.field, index + 1) for f in problem.errors[:20]]
-        return raw, faults
+                faults += [Fault(f.message, f.field, row) for f in problem.errors[:_MOST_FAULTS]]
+        raw = np.full((len(rows), len(self._names)), nan)
+        if whole:
+            columns = list(zip(*whole.values(), strict=True))
+            raw[np.array(list(whole)) - 1] = self._read_columns(columns, whole, faults)
+        return raw, sorted(faults, key=attrgetter("row"))
 
     def columns(self, columns: object) -> tuple[Floats, list[Fault]]:
-
         if not isinstance(columns, dict):
             raise Invalid.at("columns", "`columns` must be an object with a list for each field.")
         self.check_names(columns)
         count = _common_length(columns)
-        raw = np.full((len(self._names), count), nan)
+        ordered = [columns.get(name) or [None] * count for name in self._names]
         faults: list[Fault] = []
-        for index, (feature, values) in enumerate(zip(self._features, raw, strict=True)):
-            cells = columns.get(feature.name, ())
-            if feature.used and feature.type == "number" and _copy_numbers(cells, values):
+        raw = self._read_columns(ordered, range(1, count + 1), faults)
+        return raw, sorted(faults, key=attrgetter("row"))
+
+    def _read_columns(
+        self, columns: Sequence[Sequence[Any]], rows: Collection[int], faults: list[Fault]
+    ) -> Floats:
+        raw = np.empty((len(columns), len(rows)))
+        for index, (feature, cells) in enumerate(zip(self._features, columns, strict=True)):
+            if feature.used and feature.type == "number" and _copy_numbers(cells, raw[index]):
                 continue
             try:
-                values[: len(cells)] = list(map(self._readers[index], cells))
+                raw[index] = list(map(self._readers[index], cells))
             except ValueError:
-                values[:] = [
-                    self._read_or_note(index, cell, row, faults)
-                    for row, cell in enumerate(cells, 1)
-                ]
-        faults.sort(key=lambda fault: fault.row or 0)
-        return raw.T, faults
+                numbered = zip(cells, rows, strict=True)
+                raw[index] = [self._read_or_note(index, *cell, faults) for cell in numbered]
+        return raw.T
 
     def check_names(self, given: Iterable[str]) -> None:
         names = set(given)
@@ -78,7 +87,9 @@ class Inputs:
         ]
         if unknown := sorted(names - self._known):
             remedy = f"is not a field of this model, whose fields are {listing(self._names)}."
-            faults += [Fault(f"{listing([name])} {remedy}", name[:200]) for name in unknown[:20]]
+            faults += [
+                Fault(f"{listing([name])} {remedy}", name[:200]) for name in unknown[:_MOST_FAULTS]
+            ]
         if faults:
             raise _invalid(faults)
 
@@ -139,15 +150,16 @@ def _reader(feature: Feature) -> CellReader:
     return unused if not feature.used else number if feature.type == "number" else category
 
 
-def _copy_numbers(cells: list[Any], values: Floats) -> bool:
+def _copy_numbers(cells: Sequence[Any], values: Floats) -> bool:
     """The quick way for a column of plain numbers. False if it needs a look at each cell."""
-    if not _NUMBERS.issuperset(map(type, cells)):
-        return False
     try:
-        values[:] = cells
-    except OverflowError:
+        struct.pack_into(f"{len(cells)}d", values.data, 0, *cells)
+    except struct.error:
         return False
-    return bool(np.abs(values).max(initial=0) <= MAX_MAGNITUDE)
+    if not np.abs(values).max(initial=0) <= MAX_MAGNITUDE:
+        return False
+    # `true` and `false` have been packed as 1 and 0, the only numbers equal to their squares.
+    return not np.count_nonzero(values * values == values) or bool not in set(map(type, cells))
 
 
 def _common_length(columns: dict[str, Any]) -> int:

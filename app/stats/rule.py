@@ -5,7 +5,7 @@ with the number of rows, and a decision must replay bit for bit, alone or in a b
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -86,21 +86,25 @@ def w_values(rule: Rule, scores: Floats) -> Floats:
 
 
 def posteriors(scores: Floats) -> Floats:
-    shares: Floats = np.exp(scores - scores.max(axis=1, keepdims=True))
-    shares /= shares.sum(axis=1, keepdims=True)
-    return shares
+    by_class = np.ascontiguousarray(scores.T)
+    shares: Floats = np.exp(by_class - by_class.max(axis=0))
+    # Class by class: NumPy's own sum adds in another order when there is one row.
+    shares /= reduce(np.add, shares)
+    return shares.T
 
 
 def decide(rule: Rule, scores: Floats) -> Ints:
     """Each row's class: the highest score or the least expected cost. UNDECIDED on a tie."""
     merit = scores
     if rule.costs is not None:
-        expected = np.vecmat(posteriors(scores), rule.costs)
+        expected = np.vecmat(np.ascontiguousarray(posteriors(scores)), rule.costs)
         merit = -np.log(np.maximum(expected, np.finfo(np.float64).tiny))
     winner: Ints = merit.argmax(axis=1)
-    ranked = np.sort(merit, axis=1)
-    best, runner_up = ranked[:, -1], ranked[:, -2]
-    winner[best - runner_up <= rule.rounding + 1e-14 * np.abs(best)] = UNDECIDED
+    by_class = np.ascontiguousarray(merit.T)
+    best = by_class.max(axis=0)
+    leading = by_class >= best - (rule.rounding + 1e-14 * np.abs(best))
+    if np.count_nonzero(leading) > len(winner):
+        winner[leading.sum(axis=0) > 1] = UNDECIDED
     return winner
 
 
