@@ -1,6 +1,6 @@
 from datetime import datetime
 
-from pydantic import Json
+from pydantic import Field, Json
 
 from app.schema import Cell, Name, Schema
 from app.tabular.options import Layout, ReadOptions
@@ -12,7 +12,7 @@ class FileOptions(Schema):
 
 
 class FileForm(Schema):
-    options: Json[FileOptions] | None = None
+    options: Json[FileOptions] | None = Field(default=None, examples=['{"read": {}}'])
     """JSON text, such as `{"read": {"sheet": "2024"}}`."""
 
     @property
@@ -21,7 +21,7 @@ class FileForm(Schema):
 
 
 class DatasetCreate(FileForm):
-    name: Name | None = None
+    name: Name | None = Field(default=None, examples=["loans"])
     """The file's name, unless given."""
 
 

@@ -1,12 +1,14 @@
+from pydantic import Field
+
 from app.datasets.schemas import FileForm
 from app.schema import Name, Schema
 from app.tabular.options import ExportFormat, Layout, ReadOptions
 
 
 class FileScoring(FileForm):
-    format: ExportFormat | None = None
+    format: ExportFormat | None = Field(default=None, examples=["csv"])
     """As in the query."""
-    reference: Name | None = None
+    reference: Name | None = Field(default=None, examples=["portfolio-march"])
     """Your own name for the file, by which its decision can be found and erased."""
 
 

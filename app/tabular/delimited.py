@@ -16,7 +16,7 @@ import polars as pl
 from app.errors import Invalid
 from app.tabular.header import HEAD_ROWS, find_header
 from app.tabular.options import Layout, ReadOptions
-from app.tabular.source import CHUNK_CELLS, FLAW, LINE, Source, column_names, positions
+from app.tabular.source import CHUNK_CELLS, FLAW, LINE, Source, column_names, open_quote, positions
 
 BLOCK_CHARACTERS = 6 * CHUNK_CELLS
 _MAX_LINE = 1 << 20
@@ -40,10 +40,11 @@ def open_delimited(path: Path, options: ReadOptions) -> Source:
     ]
 
     def chunks() -> Iterator[tuple[pl.DataFrame, float]]:
+        # Each column of a block has a fixed cost, so a wide file is read in larger blocks.
         size, line = path.stat().st_size, header_row + 1
         with _open_text(path, encoding) as text:
             list(islice(_split(_lines(text), separator), header_row))
-            while block := text.read(BLOCK_CHARACTERS):
+            while block := text.read(BLOCK_CHARACTERS * (1 + len(header) // 250)):
                 block += next(_lines(text), "")
                 frame = _read_regular(block, separator, len(header), kept)
                 if frame is None:
@@ -102,12 +103,12 @@ def _read_regular(block: str, separator: str, width: int, kept: list[int]) -> pl
     """The fast way, for a block in which every row has all its cells. Otherwise None."""
     data = block.encode()
     quoted = b'"' in data
-    if separator == " " or (quoted and f'{separator} "' in block):
+    if separator == " " or block.startswith("\n") or (quoted and f'{separator} "' in block):
         return None
     schema = dict.fromkeys(positions(width), pl.String)
     try:
         frame = pl.read_csv(data, has_header=False, separator=separator, schema=schema)
-    except pl.exceptions.PolarsError:
+    except (pl.exceptions.PolarsError, OSError):
         return None
     # polars fills short rows with gaps, so they show only in the count of separators.
     separators = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(separator)))
@@ -144,11 +145,7 @@ def _read_irregular(
             if text.tell() == len(block):
                 break
     except csv.Error:
-        raise Invalid(
-            f"A cell on line {line + len(rows):,} opens a quote that is never closed, or is longer "
-            f"than {csv.field_size_limit():,} characters. Correct that cell.",
-            code="unreadable_file",
-        ) from None
+        raise open_quote(f"on line {line + len(rows):,}") from None
     left_out = sorted(set(range(kept[-1])).difference(kept))
     columns = {
         name: [row[position] or None if position < len(row) else None for row in rows]

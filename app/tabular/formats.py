@@ -1,5 +1,6 @@
 """Opening a file by what it holds, whatever its name says."""
 
+import csv
 import dataclasses
 import gzip
 import re
@@ -22,11 +23,13 @@ from app.tabular.compression import check_expansion, gunzip
 from app.tabular.labels import match_key
 from app.tabular.options import Layout, ReadOptions
 from app.tabular.source import (
+    CHUNK_CELLS,
     LINE,
     Source,
     chunk_rows,
     column_names,
     damaged,
+    open_quote,
     positions,
     sliced,
 )
@@ -118,6 +121,8 @@ def _damage_explained(filename: str) -> Iterator[None]:
             f"throughout. Set `read.encoding`, or save it again as {_FORMATS}.",
             code="unreadable_file",
         ) from None
+    except csv.Error:
+        raise open_quote("near the top") from None
     except (
         pl.exceptions.PolarsError,
         pl.exceptions.PanicException,
@@ -140,8 +145,10 @@ def _data_rows(frame: pl.DataFrame, width: int, is_last: bool, notes: list[str])
     else:
         frame = frame.filter(~empty)
     if is_last and frame.height > 1:
-        first = next(cell for cell in frame[positions(width)].row(-1) if cell is not None)
-        if isinstance(first, str) and match_key(first).rstrip(":：") in _TOTALS:
+        cells = next(cells for cells in frame if cells.name != LINE and cells[-1] is not None)
+        word = cells[-1]
+        is_total = isinstance(word, str) and match_key(word).rstrip(":") in _TOTALS
+        if is_total and (cells == word).sum() == 1:
             note = f"Line {frame[LINE][-1]:,} was left out as a row of totals."
             if note not in notes:
                 notes.append(note)
@@ -157,7 +164,7 @@ def _scanned(scan: pl.LazyFrame, layout: Layout) -> Source:
 
     def chunks() -> Iterator[tuple[pl.DataFrame, float]]:
         # A query for each stretch: one streaming query would keep the whole file mapped in memory.
-        done, stretch = 0, 8 * chunk_rows(len(names))
+        done, stretch = 0, 8 * CHUNK_CELLS // max(len(names), 10)
         for start in range(0, rows, stretch):
             frame = scan.slice(start, stretch).collect()
             frame.columns = positions(len(names))

@@ -1,5 +1,6 @@
 """What every file format is reduced to: column names, and chunks of cells not yet typed."""
 
+import csv
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -35,7 +36,7 @@ def positions(count: int) -> list[str]:
 
 
 def chunk_rows(width: int) -> int:
-    return min(CHUNK_CELLS // max(width, 1), 100_000)
+    return min(max(CHUNK_CELLS // max(width, 1), 2_000), 100_000)
 
 
 def sliced(frame: pl.DataFrame) -> Iterator[tuple[pl.DataFrame, float]]:
@@ -84,4 +85,12 @@ def damaged() -> Invalid:
     """In place of a library's own message, which may quote the data or a path."""
     return Invalid(
         "The file is damaged or cut short. Save it again and resend it.", code="unreadable_file"
+    )
+
+
+def open_quote(where: str) -> Invalid:
+    return Invalid(
+        f"A cell {where} opens a quote that is never closed, or is longer than "
+        f"{csv.field_size_limit():,} characters. Correct that cell.",
+        code="unreadable_file",
     )

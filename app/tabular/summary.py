@@ -37,10 +37,11 @@ class Tally:
             self._count(self._spellings, values)
 
     def _count(self, spellings: Counter[str | float], values: pl.Series) -> None:
+        most = MAX_LEVELS if self._kind == "number" else _MAX_SPELLINGS
         # A measurement shows itself in its first rows, which spares counting the rest.
-        if values.head(_MAX_SPELLINGS + 500).n_unique() <= _MAX_SPELLINGS:
+        if values.head(2 * most).n_unique() <= most:
             spellings.update(dict(values.value_counts().iter_rows()))
-            if len(spellings) <= _MAX_SPELLINGS:
+            if len(spellings) <= most:
                 return
         self._spellings = None
 
@@ -57,9 +58,7 @@ class Tally:
         )
 
     def _levels(self) -> dict[str, int] | None:
-        if self._spellings is None or (
-            self._kind == "number" and len(self._spellings) > MAX_LEVELS
-        ):
+        if self._spellings is None:
             return None
         merged: dict[str, Counter[str]] = {}
         # Sorted, so that neither the order of levels nor a tie of spellings depends on row order.

@@ -144,8 +144,11 @@ class Typist:
                 f"{found}, where the mark may be decimal or may separate thousands. "
                 "Set `read.decimal` to '.' or ','."
             )
+        size = (
+            f", or is beyond {MAX_MAGNITUDE:g}" if re.search(r"(?i)inf|\de\+?\d{3}", text) else ""
+        )
         return (
-            f"{found}, which is not a number like the others, within ±{MAX_MAGNITUDE:g}. "
+            f"{found}, which is not a number like the others{size}. "
             f"Correct it, or list it in `read.missing`{self._escape(column)}."
         )
 

@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+from functools import cache
 from pathlib import Path
 
 import fastexcel
@@ -11,7 +12,7 @@ from app.errors import Invalid, TooLarge, listing
 from app.tabular.compression import check_expansion
 from app.tabular.header import HEAD_ROWS, find_header
 from app.tabular.labels import match_key
-from app.tabular.numbers import PLAIN_NUMBER
+from app.tabular.numbers import AMBIGUOUS, PLAIN_NUMBER
 from app.tabular.options import Layout, ReadOptions
 from app.tabular.source import (
     LINE,
@@ -39,11 +40,19 @@ def open_workbook(path: Path, options: ReadOptions) -> Source:
     header_row = find_header(head, options.header_row)
     header = head[header_row - 1] if header_row else (None,) * cells.width
     exact = _load(book, sheet, "float").slice(header_row)
-    kept = [
-        (name, _column(text, exact.to_series(position)))
-        for position, (name, text) in enumerate(zip(header, cells.slice(header_row), strict=True))
-        if (name or "").strip() or text.count()
-    ]
+    is_number = cache(lambda: _load(book, sheet, "boolean").slice(header_row))
+    kept = []
+    for position, (name, text) in enumerate(zip(header, cells.slice(header_row), strict=True)):
+        marked = text.str.contains("[.,]")
+        # 10.400 is a number if Excel holds it as one, but typed as text it may be 10400.
+        if marked.any() and text.filter(marked).str.contains(AMBIGUOUS).all():
+            typed = text.str.contains(".", literal=True) & is_number().to_series(position).is_null()
+            if typed.any():
+                _require_decimal(options, text, typed.arg_true()[0], header_row)
+                kept.append((name, text))
+                continue
+        if (name or "").strip() or text.count():
+            kept.append((name, _column(text, exact.to_series(position))))
     frame = pl.DataFrame(dict(zip(positions(len(kept)), (cells for _, cells in kept), strict=True)))
     frame = frame.with_row_index(LINE, header_row + 1)
     notes = []
@@ -100,6 +109,15 @@ def _choose_sheet(
 
 def _load(book: fastexcel.ExcelReader, sheet: str, dtype: fastexcel.DType) -> pl.DataFrame:
     return book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+
+
+def _require_decimal(options: ReadOptions, text: pl.Series, row: int, header_row: int) -> None:
+    if options.decimal is None:
+        raise Invalid.at(
+            "read.decimal",
+            f"Line {header_row + row + 1} holds the text {listing([text[row]])}, where the point "
+            "may be decimal or may separate thousands. Set `read.decimal` to '.' or ','.",
+        )
 
 
 def _column(text: pl.Series, exact: pl.Series) -> pl.Series:

@@ -124,8 +124,9 @@ def _write_workbook(chunks: Iterator[pl.DataFrame], names: list[str], path: Path
     }
     with xlsxwriter.Workbook(path, settings) as book:
         sheet = book.add_worksheet()
-        # Left to itself, XlsxWriter makes formulas and links of some strings.
-        sheet.add_write_handler(str, lambda _, *cell: sheet.write_string(*cell))
+        # Left to itself, XlsxWriter makes formulas and links of some strings, and ends a row at
+        # one that it had to cut to a cell's length.
+        sheet.add_write_handler(str, lambda _, *cell: max(sheet.write_string(*cell), 0))
         sheet.freeze_panes(1, 0)
         sheet.set_column(0, len(names) - 1, 14)
         sheet.write_row(0, 0, names, book.add_format({"bold": True}))

@@ -244,6 +244,8 @@ def test_a_late_row_can_change_how_a_column_is_read(read, monkeypatch, early, la
         ("n,x\n1,007\n2,010\n", {"types": {"X": "number"}}, [7, 10]),
         ("n,x\n1,1\n2,2\n3,2a\n", {"types": {"x": "text"}}, ["1", "2", "2a"]),
         ("n,x\n" + "1,0\n2,1\n3,3+\n" * 3, {}, ["0", "1", "3+"] * 3),
+        ("x,n\ntotal,1\npartial,2\ntotal,3\n", {}, ["total", "partial", "total"]),
+        ("x,n\nx^2,1\n", {}, ["x^2"]),
         ("^n$,*,x\n1,a,2\n", {}, [2]),
         ("2023,2024,x\n5,9,2\n", {}, [2]),
     ],
@@ -285,6 +287,13 @@ def test_sheet_by_name_or_position(read):
     assert cells(read(book, sheet="new"), "x") == cells(read(book, sheet=2), "x") == [day]
 
 
+def test_a_workbook_tells_the_number_1_234_from_the_text(read):
+    book = as_workbook({"Data": [["n", "x"], [1.234, "10.400"], [5.678, 750]]})
+    with pytest.raises(Invalid, match=r"Line 2 .*10\.400.*read\.decimal"):
+        read(book)
+    assert frame_of(read(book, decimal=",")).rows() == [(1.234, 10400), (5.678, 750)]
+
+
 def test_spss_labels_and_missing_values(read, tmp_path):
     pyreadstat.write_sav(
         pl.DataFrame({"risk": [1.0, 2.0, 9.0], "age": [0.0, 999.0, 41.0], "id": ["01", "02", ""]}),
@@ -318,6 +327,7 @@ REFUSED = {
     "short row": ("a,b,c\n1,2,3\n4,5\n", {}, "Row 2 .* this row has 2"),
     "long row": ("a,b\n1,2\n3,4\n5,6,7\n", {}, "Row 3 .* this row has 3"),
     "open quote": ('a,b\n1,2\n3,"x\n5,6\n', {}, "line 3 opens a quote"),
+    "open quote, long file": ('a,b\n1,"x\n' + f"2,{'y' * 200}\n" * 900, {}, "opens a quote"),
     "comma": ('a,b\n1,"1,234"\n2,"5,678"\n', {}, "read.decimal"),
     "point": ("a;b\n1;1.234\n2;5.678\n", {}, "read.decimal"),
     "two currencies": ("a,b\n1,$5\n2,$6\n3,€7\n", {}, "Row 3 .*€7"),

@@ -53,6 +53,13 @@ def test_a_failure_among_the_chunks_reaches_the_caller(tmp_path, format):
         write_table(chunks(), format, tmp_path / "out")
 
 
+def test_text_too_long_for_a_cell_does_not_end_its_row(tmp_path):
+    write_table(
+        [pl.DataFrame({"essay": "a" * 40_000, "class": "bad"})], "xlsx", tmp_path / "o.xlsx"
+    )
+    assert openpyxl.load_workbook(tmp_path / "o.xlsx").active["B2"].value == "bad"
+
+
 def test_more_rows_than_a_sheet_holds_are_refused():
     check_fits("xlsx", 1_048_575, 2)
     with pytest.raises(TooLarge, match="csv, parquet or arrow"):
