@@ -22,7 +22,7 @@ def draw(figure: Figure, model: Model) -> str:
     flat = len(canonical.shares) == 1
     centroids = np.pad(canonical.centroids, ((0, 0), (0, 1)))[:, :2]
     entries = []
-    for index, label in enumerate(classes):
+    for index, (label, mark) in enumerate(zip(classes, model.marks, strict=True)):
         series = model.series(label)
         if scatter:
             points = np.column_stack([scatter.x, scatter.y])[np.equal(scatter.classes, index)]
@@ -31,8 +31,8 @@ def draw(figure: Figure, model: Model) -> str:
                 centroids[index, 1] = np.median(points[:, 1])
         else:
             handle = axes.plot(*_normal_outline(centroids[index], flat), color=colour(series))[0]
-        centre(axes, centroids[index], index + 1, series)
-        entries.append((handle, f"{index + 1}: {label}"))
+        centre(axes, centroids[index], mark, series)
+        entries.append((handle, label if label == mark else f"{mark}: {label}"))
     if len(classes) <= LEGEND_ENTRIES:
         legend(figure, entries)
 
@@ -109,4 +109,4 @@ def _caption(model: Model, flat: bool) -> str:
         caveat = " for a case that is typical in the directions not shown"
     elif len(rule.canonical) > 2:
         caveat = " where the other functions are 0, so a row may lie in another's region"
-    return f"{shown} Numbered rings are the centroids. Shading is the class decided{caveat}."
+    return f"{shown} Rings are the centroids. Shading is the class decided{caveat}."

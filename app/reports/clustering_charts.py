@@ -112,7 +112,7 @@ def _scatter(figure: Figure, clustering: Clustering) -> str:
         entries.append((members, _named(clustering, cluster)))
         # A ring would hide a cluster of one row.
         if result.sizes[cluster - 1] > 1:
-            centre(axes, view.centers[cluster - 1], cluster, cluster - 1)
+            centre(axes, view.centers[cluster - 1], str(cluster), cluster - 1)
     entries = entries if result.k <= LEGEND_ENTRIES else []
     for chosen, marker, name in (
         (labels > NUMBERED_CENTRES, "o", f"Clusters {NUMBERED_CENTRES + 1} to {result.k:,}"),

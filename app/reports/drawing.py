@@ -76,7 +76,7 @@ def render(name: str, chart: Chart[Subject], subject: Subject) -> Drawn:
         # Such a letter is only measured here, and the warning would put users' text in the log.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         figure = Figure(figsize=(PAGE_WIDTH, 4.2))
-        figure.suptitle(chart.title, x=0.004, ha="left", size=10, weight="semibold")
+        figure.suptitle(chart.title, x=0.004, ha="left", size=10, weight="bold")
         caption = printable(chart.draw(figure, subject))
         drawn = io.StringIO()
         unsigned = dict.fromkeys(("Creator", "Date", "Format", "Type"))
@@ -99,10 +99,10 @@ def dots(axes: Axes, points: Floats, among: int, **style: Any) -> Artist:
     return axes.plot(*points.T, linestyle="", ms=size, alpha=alpha, mew=0, **style)[0]
 
 
-def centre(axes: Axes, point: Floats, number: int, series: int) -> None:
-    """A numbered ring at the middle of a class or a cluster."""
+def centre(axes: Axes, point: Floats, mark: str, series: int) -> None:
+    """A marked ring at the middle of a class or a cluster."""
     axes.plot(*point, "o", ms=12, mfc="white", mec=colour(series), mew=1.5, zorder=3)
-    axes.text(point[0], point[1], str(number), ha="center", va="center_baseline", size=6.5)
+    axes.text(point[0], point[1], mark, ha="center", va="center_baseline", size=6.5)
 
 
 def legend(figure: Figure, entries: Sequence[tuple[Artist, str]]) -> None:

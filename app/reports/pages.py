@@ -62,6 +62,7 @@ def model_page(model: Model) -> str:
     return _TEMPLATES.get_template("model.html").render(
         vars(model),
         charts=_figures(model_charts.CHARTS, model),
+        marks=model.marks,
         performances=model.performances,
         formula=model_tables.formula(document),
         lookups=list(islice(model_tables.lookups(document), MOST_BINS + 1)),

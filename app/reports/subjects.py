@@ -26,6 +26,13 @@ class Model:
         return int(label == credit.bad_class) if credit else self.document.classes.index(label)
 
     @property
+    def marks(self) -> list[str]:
+        """What stands in each class's ring: its label if all are short enough, else a number."""
+        classes = self.document.classes
+        fit = all(len(label) <= 2 and label.isascii() and label.isalnum() for label in classes)
+        return classes if fit else [str(number) for number in range(1, len(classes) + 1)]
+
+    @property
     def performances(self) -> dict[str, Performance]:
         """Each way in which the model was validated, the most trustworthy first."""
         if self.analysis is None or (validation := self.analysis.validation) is None:
