@@ -175,7 +175,7 @@ class Assessor:
             ("class_differs", differs.format(good_class, "above", decline)),
             ("between_cutoffs", f"The probability of default is from {approve} to {decline}."),
             ("tie", "The two classes tie."),
-            ("mostly_missing", f"Fewer than {credit.least_filled} of the fields are filled in."),
+            ("mostly_missing", f"Too few fields are filled in: it takes {credit.least_filled}."),
             *(
                 ("outside_training", f"'{f.name}' is far outside the values seen in training.")
                 for f in document.features
