@@ -20,12 +20,16 @@ def draw(figure: Figure, model: Model) -> str:
     assert analysis is not None
     canonical, scatter, classes = analysis.canonical, analysis.scatter, analysis.classes
     flat = len(canonical.shares) == 1
+    # With a single term no row is off the axis, so each class gets a lane of its own.
+    lone = scatter is not None and len(analysis.terms) == 1
     centroids = np.pad(canonical.centroids, ((0, 0), (0, 1)))[:, :2]
     entries = []
     for index, (label, mark) in enumerate(zip(classes, model.marks, strict=True)):
         series = model.series(label)
         if scatter:
             points = np.column_stack([scatter.x, scatter.y])[np.equal(scatter.classes, index)]
+            if lone:
+                points[:, 1] = index
             handle = dots(axes, points, len(scatter.x), **look(series))
             if flat and len(points):
                 centroids[index, 1] = np.median(points[:, 1])
@@ -43,6 +47,8 @@ def draw(figure: Figure, model: Model) -> str:
     if flat:
         names = ["The canonical function", scatter.y_label if scatter else "Density"]
     axes.set(xlabel=names[0], ylabel=names[1])
+    if lone:
+        axes.set(ylabel="", yticks=[], ylim=(len(classes) - 0.5, -0.5))
     _shade_regions(axes, model)
     return _caption(model, flat)
 
@@ -99,7 +105,9 @@ def _caption(model: Model, flat: bool) -> str:
     analysis, rule = model.analysis, model.document.rule
     assert analysis is not None and rule.canonical is not None
     if analysis.scatter:
-        shown = f"Each mark is one of {len(analysis.scatter.x):,} training rows."
+        marks, training = len(analysis.scatter.x), model.document.training
+        sampled = ", sampled evenly from the classes" if training and training.rows > marks else ""
+        shown = f"The marks are {marks:,} training rows{sampled}."
     elif flat:
         shown = "Each curve is a normal class with the pooled variance."
     else:

@@ -66,7 +66,8 @@ def _dendrogram(figure: Figure, clustering: Clustering) -> str:
 
     place(2 * rows - 2)
     name_rows(axes, leaves)
-    axes.set(xlabel=f"Height of the merge ({clustering.options.linkage} linkage)", xlim=(0, None))
+    axes.set(xlabel=f"Height of the merge ({clustering.options.linkage} linkage)")
+    axes.margins(x=0.015)
     caption = "Rows join from left to right, the most alike first. Colours are the clusters"
     # Centroid and median linkage can merge lower than before, and then no line shows the cut.
     if 1 < k < rows and (kept := tree[: rows - k, 2].max()) < (undone := tree[rows - k :, 2].min()):
@@ -85,6 +86,8 @@ def _profile(figure: Figure, clustering: Clustering) -> str:
     means = np.array(result.standard_centers[: len(COLOURS)])
     shown = np.sort(np.argsort(-np.ptp(means, axis=0), kind="stable")[:PROFILE_FEATURES])
     axes.axvline(0, color=GREY, linewidth=0.8)
+    # Differences far below a standard deviation should look small.
+    axes.update_datalim([(-1, 0), (1, 0)])
     width = 1.2 if len(means) <= 4 else 0.35
     lines = [
         axes.plot(row[shown], range(len(shown)), linewidth=width, markersize=5, **look(index))[0]
@@ -125,6 +128,8 @@ def _scatter(figure: Figure, clustering: Clustering) -> str:
         legend(figure, entries)
     x, y = (f"Principal component {i + 1} ({view.shares[i]:.1%} of the variance)" for i in (0, 1))
     axes.set(xlabel=x, ylabel=y)
+    # Where the rows lie on a line, the second axis must not magnify rounding errors.
+    axes.update_datalim([(0, side * np.ptp(points[:, 0]) / 20) for side in (-1, 1)])
     axes.grid()
     rows = len(clustering.labels)
     shown = "All" if len(points) == rows else f"A sample of {len(points):,} of the"

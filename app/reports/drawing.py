@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 import matplotlib
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -95,7 +96,7 @@ def look(series: int) -> dict[str, Any]:
 
 def dots(axes: Axes, points: Floats, among: int, **style: Any) -> Artist:
     """Plot `points` (n, 2), the smaller the more there are in the whole chart."""
-    size, alpha = (4.5, 0.8) if among <= 300 else (3.3, 0.6)
+    size, alpha = np.interp(among, (50, 1000), (5.5, 3.3)), 0.8 if among <= 300 else 0.6
     return axes.plot(*points.T, linestyle="", ms=size, alpha=alpha, mew=0, **style)[0]
 
 

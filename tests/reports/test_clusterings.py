@@ -33,6 +33,7 @@ def test_the_dendrogram_of_the_cars(api):
     assert refusal["detail"].endswith("has 'dendrogram', 'profile', 'scatter'.")
 
 
+@pytest.mark.slow
 def test_a_large_tree_is_truncated_and_keeps_every_row(sqlite_api):
     rows = blobs(2500, ["a", "b"], ["p", "q"])
     path = clustered(sqlite_api, rows, method="hierarchical", ignore=["y"], k=60)

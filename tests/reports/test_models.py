@@ -152,6 +152,7 @@ def test_refusals(sqlite_server, loans):
     problem(scoring.get(f"{loans}/charts/w.svg"), 403)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("features", "classes", "method", "says"),
     [

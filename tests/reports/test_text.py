@@ -31,11 +31,11 @@ def test_markup_stays_text_in_a_models_report_and_charts(sqlite_api, model):
 
 
 def test_markup_and_controls_stay_text_in_a_clusterings_report_and_charts(sqlite_api):
-    rows = blobs(12, MARKUP, [*MARKUP, "bell\x07\x1b\uffff\u202e", "two\nlines"])
+    rows = blobs(12, MARKUP, [*MARKUP, "bell\x07\x9b\uffff\u202e", "two\nlines"])
     path = clustered(sqlite_api, rows, method="hierarchical", label="y", name=MARKUP[0], k=2)
     for part in ("report", "charts/dendrogram.svg"):
         page = fetch(sqlite_api, f"{path}/{part}")
-        assert {*MARKUP, "bell" + "\ufffd" * 4, "two lines"} <= set(page.texts)
+        assert {*MARKUP, "bell" + "\ufffd" * 3, "two lines"} <= set(page.texts)
         assert not ACTIVE & {tag for tag, _ in page.tags} and "\x07" not in page.text
     chart = ElementTree.fromstring(sqlite_api.get(f"{path}/charts/dendrogram.svg").content)
     assert "two lines" in chart.itertext()
@@ -60,6 +60,10 @@ def test_a_browser_shows_the_report_under_its_policy_and_within_a4(sqlite_server
         assert page.evaluate("getComputedStyle(document.body).color") == "rgb(28, 39, 51)"
         assert page.evaluate("document.documentElement.scrollWidth") <= 680
         assert (complaints, requests) == ([], [response.url])
+
+
+def test_control_characters_are_made_visible():
+    assert text.printable("a\x00\x1b\tb") == "a\ufffd\ufffd b"
 
 
 def test_long_names_keep_both_ends():
