@@ -36,7 +36,7 @@ class State:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.db = db = Database(settings.database)
-        self.writable = Fresh(lambda _: facts.put(db, "last_probe", str(time.time())))
+        self.writable = Fresh(lambda _: _try_writing(db))
 
         self.callers = Fresh(partial(keys.identify, db, keys.admin_key(settings)))
         self.call_counts: dict[str, tuple[int, int]] = {}
@@ -51,6 +51,11 @@ class State:
         self.runner = Runner(db, self.pool, self.scratch)
         self.task_slots = asyncio.Semaphore(settings.task_slots)
         self.open_tasks = 0
+
+
+def _try_writing(db: Database) -> None:
+    db.check_room()
+    facts.put(db, "last_probe", str(time.time()))
 
 
 @asynccontextmanager

@@ -8,6 +8,9 @@ from typing import Any
 
 from sqlalchemy import URL, Connection, Executable, Row, Table, create_engine, event, make_url
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.engine import ExceptionContext
+
+from app.ids import new_id
 
 MAX_CONNECTIONS = 16
 # With these a server that has gone is noticed in seconds, not after TCP's many minutes.
@@ -17,8 +20,12 @@ _POSTGRES_TIMEOUTS = {
     "keepalives_idle": "5",
     "keepalives_interval": "1",
 }
+_DISK_FULL = "53100"
 _SQLITE_PRAGMAS = (
     "busy_timeout = 10000",
+    # Large pages make batches and blobs cheaper to write. The size is fixed at creation.
+    "page_size = 16384",
+    "wal_autocheckpoint = 512",
     "synchronous = FULL",
     "foreign_keys = ON",
     # Erased decisions must not linger in free pages.
@@ -46,6 +53,8 @@ class Database:
         )
         if self.is_sqlite:
             event.listen(self.engine, "connect", _configure_sqlite)
+        event.listen(self.engine, "handle_error", self._note_full_disk)
+        self._was_full = False
 
     @classmethod
     def at(cls, path: Path) -> "Database":
@@ -85,6 +94,21 @@ class Database:
         if self.is_sqlite:
             with self.read() as connection:
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()
+
+    def check_room(self) -> None:
+        """Raise while Postgres's disk is full: it goes on taking small updates, but no new rows."""
+        if self._was_full:
+            room = f"room_{new_id()}"
+            with self.write() as connection:
+                connection.exec_driver_sql(
+                    f"CREATE TABLE {room} AS SELECT generate_series(1, 30000)"
+                )
+                connection.exec_driver_sql(f"DROP TABLE {room}")
+            self._was_full = False
+
+    def _note_full_disk(self, context: ExceptionContext) -> None:
+        if getattr(context.original_exception, "sqlstate", None) == _DISK_FULL:
+            self._was_full = True
 
     def close(self) -> None:
         self.engine.dispose()

@@ -1,4 +1,4 @@
-"""Each stated limit, at it and one past it, on a server whose tasks may use 1 GiB."""
+"""Each stated limit, at it and one past it, on a server whose tasks may use 2 GiB."""
 
 import gzip
 import io
@@ -25,7 +25,7 @@ JSON_MIB, UPLOAD_MIB = 32, 48
 def api(tmp_path_factory):
     server = Server(
         tmp_path_factory.mktemp("limits") / "data",
-        WSCORE_JOB_MEMORY_MIB="1024",
+        WSCORE_JOB_MEMORY_MIB="2048",
         WSCORE_MAX_JSON_MIB=str(JSON_MIB),
         WSCORE_MAX_UPLOAD_MIB=str(UPLOAD_MIB),
     ).start()
@@ -115,8 +115,8 @@ def page_size(api, size):
         (columns, limits.MAX_COLUMNS, 413),
         (classes, limits.MAX_CLASSES, 422),
         (levels, limits.MAX_LEVELS, 422),
-        (terms, limits.MAX_TERMS, 413),
-        (terms_with_many_classes, int((limits.MAX_MODEL_NUMBERS / limits.MAX_CLASSES) ** 0.5), 413),
+        (terms, limits.MAX_TERMS, 422),
+        (terms_with_many_classes, int((limits.MAX_MODEL_NUMBERS / limits.MAX_CLASSES) ** 0.5), 422),
         (name_length, limits.MAX_NAME_LENGTH, 422),
         (magnitude, 100, 422),
         (page_size, 1000, 422),

@@ -9,7 +9,7 @@ from app.settings import Settings
 
 OPEN = """
 GET /healthz, GET /readyz, GET /openapi.json, GET /docs, GET /docs/oauth2-redirect,
-GET /static-offline-docs
+GET /static-offline-docs, GET /, GET /page/_
 """
 # Stated here by hand, so that widening a route's scopes takes two deliberate changes.
 GUARDED = {
