@@ -45,7 +45,11 @@ class Dates:
 
 
 def looks_like_dates(text: pl.Series) -> bool:
-    return 0 < 0.9 * len(text) <= text.str.contains(_LOOKS_LIKE_A_DATE).sum()
+    """Whether most cells are dates. The pattern spares other columns the trial of each format."""
+    if 2 * text.str.contains(_LOOKS_LIKE_A_DATE).sum() <= len(text):
+        return False
+    some = text.head(100)
+    return 2 * date_formats(some, None).parse(some).count() > len(some)
 
 
 def date_formats(text: pl.Series, day_first: bool | None) -> Dates:

@@ -59,12 +59,14 @@ def open_delimited(path: Path, options: ReadOptions) -> Source:
 def _encoding(path: Path) -> str:
     """From the first line and the first words beyond ASCII, wherever in the file they are."""
     with path.open("rb") as file:
-        first_line = re.split(rb"[\r\n]", file.read(1 << 16), maxsplit=1)[0]
+        head = file.read(1 << 16)
         file.seek(0)
         blocks = iter(lambda: file.read(1 << 18) + file.readline(_MAX_LINE), b"")
         block = next((block for block in blocks if not block.isascii()), b"")
     words = (word for word in re.split(rb'[\r\n\t,;"]', block) if not word.isascii())
-    sample = b",".join(dict.fromkeys([first_line, *words]))
+    first_line = re.split(rb"[\r\n]", head, maxsplit=1)[0]
+    # UTF-16, which is full of zero bytes, cannot be cut into words byte by byte.
+    sample = head if b"\0" in first_line else b",".join(dict.fromkeys([first_line, *words]))
     found = chardet.detect(sample, include_encodings=_ENCODINGS.split(), no_match_encoding="utf-8")
     return (found["encoding"] or "utf-8").lower().replace("ascii", "utf-8")
 

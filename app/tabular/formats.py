@@ -23,7 +23,6 @@ from app.tabular.compression import check_expansion, gunzip
 from app.tabular.labels import match_key
 from app.tabular.options import Layout, ReadOptions
 from app.tabular.source import (
-    CHUNK_CELLS,
     LINE,
     Source,
     chunk_rows,
@@ -31,7 +30,6 @@ from app.tabular.source import (
     damaged,
     open_quote,
     positions,
-    sliced,
 )
 
 _FORMATS = "CSV, TSV, .xlsx, Parquet, Arrow, JSON Lines or SPSS .sav"
@@ -89,15 +87,17 @@ def _open(path: Path, options: ReadOptions) -> Source:
     for pattern, what in _NOT_READ.items():
         if re.match(pattern, start):
             raise Invalid(f"The file is {what}. Save it as {_FORMATS}.", code="unreadable_file")
-    if start.startswith(b"PAR1\x15"):
-        return _scanned(pl.scan_parquet(path, glob=False), Layout(format="parquet"))
-    if start.startswith(b"ARROW1\0"):
-        return _scanned(pl.scan_ipc(path, glob=False), Layout(format="arrow"))
-    if start.startswith(b"\xff\xff\xff\xff"):
-        return _scanned(pl.read_ipc_stream(path).lazy(), Layout(format="arrow"))
     if re.match(_BOM + rb'\{\s*"', start):
         return _open_json_lines(path)
     # Imported here, so that no file waits for another format's libraries.
+    if start.startswith(b"PAR1\x15"):
+        from app.tabular.columnar import open_parquet
+
+        return open_parquet(path)
+    if start.startswith((b"ARROW1\0", b"\xff\xff\xff\xff")):
+        from app.tabular.columnar import open_arrow
+
+        return open_arrow(path, is_stream=not start.startswith(b"ARROW1"))
     if start.startswith(b"PK\x03\x04"):
         from app.tabular.workbook import open_workbook
 
@@ -154,25 +154,6 @@ def _data_rows(frame: pl.DataFrame, width: int, is_last: bool, notes: list[str])
                 notes.append(note)
             return frame.head(-1)
     return frame
-
-
-def _scanned(scan: pl.LazyFrame, layout: Layout) -> Source:
-    # pandas saves its row numbers under this name.
-    scan = scan.drop("__index_level_0__", strict=False)
-    names = scan.collect_schema().names()
-    rows = scan.select(pl.len()).collect().item()
-
-    def chunks() -> Iterator[tuple[pl.DataFrame, float]]:
-        # A query for each stretch: one streaming query would keep the whole file mapped in memory.
-        done, stretch = 0, 8 * CHUNK_CELLS // max(len(names), 10)
-        for start in range(0, rows, stretch):
-            frame = scan.slice(start, stretch).collect()
-            frame.columns = positions(len(names))
-            for chunk, _ in sliced(frame):
-                done += chunk.height
-                yield chunk, done / rows
-
-    return Source(column_names(names), chunks, layout)
 
 
 def _open_json_lines(path: Path) -> Source:

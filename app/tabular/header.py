@@ -30,7 +30,11 @@ def find_header(rows: Sequence[Row], header_row: int | None) -> int:
         if _numbers(cells) and len(cells) >= usual:
             break
         names = {filled[header].get(0, ""), *filled[header].values()}
-        if not _numbers(cells) and len(set(cells.values())) > len(names):
+        # A title with a comma in it is as wide as a narrow table, but an empty row sets it apart.
+        set_apart = (
+            index == header + 2 and not filled[header + 1] and _numbers(_below(filled, index))
+        )
+        if not _numbers(cells) and len(set(cells.values())) + bool(set_apart) > len(names):
             header = index
     _check_is_not_data(filled, header)
     return header + 1
@@ -44,9 +48,13 @@ def _numbers(cells: dict[int, str]) -> dict[int, str]:
     return {position: text for position, text in cells.items() if _NUMBER.fullmatch(text)}
 
 
+def _below(filled: list[dict[int, str]], index: int) -> dict[int, str]:
+    return next((cells for cells in filled[index + 1 :] if cells), {})
+
+
 def _check_is_not_data(filled: list[dict[int, str]], header: int) -> None:
     numbers = _numbers(filled[header])
-    below = _numbers(next((cells for cells in filled[header + 1 :] if cells), {}))
+    below = _numbers(_below(filled, header))
     # Years, or 0, 1, 2 and so on, are names.
     whole = [int(text) for text in numbers.values() if text.isdecimal() and len(text) < 5]
     counts_up = len(whole) > 1 and whole == list(range(whole[0], whole[0] + len(numbers)))

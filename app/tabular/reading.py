@@ -53,7 +53,7 @@ def read_table(
     spellings = dict(zip(names, typist.spellings.values(), strict=True))
     layout, notes = describe(source, spellings)
     if left_out := [name for name in source.names if name not in spellings]:
-        notes.append(f"Left out {listing(left_out)}: only numbers, text and dates are read.")
+        notes.append(f"Left out {listing(left_out)}: row numbers, lists and the like are no data.")
     return Table(columns, rows, pieces.chunks, digest.result(), notes, layout, pieces)
 
 
@@ -82,6 +82,12 @@ def _kinds(
         for position, key in enumerate(keys)
         if fits_in_a_cell(first[str(position)].dtype)
     }
+    # pandas and R write their row numbers as a first column with no name.
+    unnamed = keys[0] in ("column_1", "unnamed: 0") and keys[0] not in imposed
+    if unnamed and source.layout.header_row and len(kinds) > 1:
+        numbers = first["0"].cast(pl.String).str.extract(r"^ *([0-9]+)(\.0)? *$")
+        if numbers.drop_nulls().n_unique() == first.height:
+            del kinds["0"]
     if not kinds:
         raise Invalid("No column holds numbers, text or dates. Flatten the data.", code="no_rows")
     return kinds
@@ -129,7 +135,10 @@ def _refusal(found: list[tuple[int, str | None, str]], chunk: pl.DataFrame, firs
     for row, field, complaint in found:
         line = f" (line {chunk[LINE][row]} of the file)" if LINE in chunk.columns else ""
         faults.append(Fault(f"Row {first + row}{line}: {complaint}", field, first + row))
-    return Invalid(faults[0].message, code="bad_value" if found[0][1] else "bad_row", errors=faults)
+    detail = faults[0].message
+    if faults[0].row == 1 and LINE in chunk.columns:
+        detail += " If that line is the header, set `read.header_row`."
+    return Invalid(detail, code="bad_value" if found[0][1] else "bad_row", errors=faults)
 
 
 def describe(source: Source, spellings: dict[str, Spelling]) -> tuple[Layout, list[str]]:

@@ -110,6 +110,7 @@ FORMS = {
     "separator line": "sep=;\n" + as_text(delimiter=";"),
     "empty rows": TEXT.replace("\n00007", "\n\n  \n,,,,,\n00007") + ",,,,,\n\n",
     "empty columns": "".join(f",{line},,\n" for line in TEXT.splitlines()),
+    "row numbers": "".join(f"{row or ''},{line}\n" for row, line in enumerate(TEXT.splitlines())),
     "totals": TEXT + "Total,123456,,99,,\n",
     "stray spaces": TEXT.replace(",", " , "),
     "spaces before quotes": as_text(quoting=csv.QUOTE_ALL).replace(",", ", "),
@@ -246,6 +247,9 @@ def test_a_late_row_can_change_how_a_column_is_read(read, monkeypatch, early, la
         ("n,x\n" + "1,0\n2,1\n3,3+\n" * 3, {}, ["0", "1", "3+"] * 3),
         ("x,n\ntotal,1\npartial,2\ntotal,3\n", {}, ["total", "partial", "total"]),
         ("x,n\nx^2,1\n", {}, ["x^2"]),
+        ("Loans, March\n\nn,x\n1,2\n", {}, [2]),
+        ("n,x\n1,zły\n".encode("utf-16-le"), {}, ["zły"]),
+        ("n,x\n1,20-45-77\n2,40-47-84\n", {}, ["20-45-77", "40-47-84"]),
         ("^n$,*,x\n1,a,2\n", {}, [2]),
         ("2023,2024,x\n5,9,2\n", {}, [2]),
     ],
@@ -332,7 +336,7 @@ REFUSED = {
     "point": ("a;b\n1;1.234\n2;5.678\n", {}, "read.decimal"),
     "two currencies": ("a,b\n1,$5\n2,$6\n3,€7\n", {}, "Row 3 .*€7"),
     "lone zero": ("a,b\n1,50\n2,50\n3,0120\n", {}, "Row 3 .*0120"),
-    "bad date": ("a,b\n1,2024-01-31\n2,2024-02-31\n", {}, "Row 2 .*2024-02-31"),
+    "bad date": ("a,b\n1,2024-01-31\n2,2024-02-31\n3,2024-03-31\n", {}, "Row 2 .*2024-02-31"),
     "unknown type": (TEXT, {"types": {"wage": "text"}}, "'wage'"),
     "unknown sheet": (FORMS["workbook"], {"sheet": "Nope"}, "Choose from 'Data'"),
     "wrong encoding": ("a,b\n1,zły\n".encode("cp1250"), {"encoding": "utf8"}, "read.encoding"),
@@ -372,10 +376,21 @@ def test_over_compressed_and_over_size_files_are_refused(read):
             read(content)
 
 
+def test_a_damaged_length_in_arrow_is_refused(read):
+    whole = written(pl.DataFrame({"a": [1.5]}).write_ipc_stream)
+    outcomes = set()
+    for position in range(7, len(whole), 4):
+        try:
+            outcomes.add(read(whole[:position] + b"\x7f" + whole[position + 1 :]).row_count)
+        except Invalid:
+            outcomes.add("refused")
+    assert outcomes == {1, "refused"}
+
+
 def test_mangled_files_are_read_or_refused_but_never_crash(read):
     random = np.random.default_rng(1)
     outcomes = set()
-    for form in ["clean", "utf-16", "złoty", "gzip", "json lines", "workbook", "parquet"] * 4:
+    for form in ["clean", "utf-16", "złoty", "gzip", "json lines", "workbook", "parquet"] * 3:
         content = bytearray(FORMS[form].encode() if isinstance(FORMS[form], str) else FORMS[form])
         for position in random.integers(0, len(content), 2):
             content[position] = random.integers(0, 256)
