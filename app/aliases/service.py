@@ -116,7 +116,8 @@ def _record(
 
 
 def _current(connection: Connection, name: str) -> str | None:
-    return connection.scalar(select(aliases.c.model_id).filter_by(name=name).with_for_update())
+    found = connection.execute(select(aliases).filter_by(name=name).with_for_update()).first()
+    return found.model_id if found else None
 
 
 def _existing(connection: Connection, name: str) -> str:

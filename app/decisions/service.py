@@ -91,9 +91,9 @@ def shown(record: Record) -> dict[str, Any]:
 def as_json(body: bytes) -> Any:
     if not is_arrow(body):
         return parse_json(body)
-    from app.scoring.frames import arrow_as_json
+    from app.scoring import arrow
 
-    return {"columns": arrow_as_json(body)}
+    return {"columns": arrow.columns(arrow.read(body))}
 
 
 def _visible(caller: Caller) -> list[ColumnElement[bool]]:

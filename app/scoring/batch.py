@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import orjson
 
 from app.decisions.record import Origin, Record, is_arrow
@@ -27,26 +28,45 @@ def parse(body: bytes) -> Batch | None:
     return None if is_arrow(body) else validate(Batch, parse_json(body))
 
 
-def read(scorer: Scorer, body: bytes, batch: Batch | None, options: ScoreOptions) -> Applicants:
+def may_be_compressed(body: bytes) -> bool:
+    """Whether Arrow holds the mark of an LZ4 or Zstandard frame, and so may unpack to any size."""
+    if not is_arrow(body):
+        return False
+    # Several times quicker than searching the bytes.
+    words = (np.frombuffer(body, "<u4", (len(body) - at) // 4, at) for at in range(4))
+    return any(
+        (each == 0x184D2204).any() or (each == 0xFD2FB528).any() for each in map(np.copy, words)
+    )
+
+
+def read(
+    scorer: Scorer,
+    body: bytes,
+    batch: Batch | None,
+    options: ScoreOptions,
+    most_numbers: int = MAX_BATCH_NUMBERS,
+) -> Applicants:
     """`options` are those of the query, for Arrow; JSON brings its own."""
     if batch is None:
-        from app.scoring.frames import arrow_inputs
+        from app.scoring import arrow
 
-        return Applicants(*arrow_inputs(scorer, body), options)
+        table = arrow.read(body)
+        check_size(scorer, table.num_rows, most_numbers)
+        return Applicants(*arrow.inputs(scorer, table), options)
+    check_size(scorer, batch.row_count, most_numbers)
     if batch.rows is None:
         return Applicants(*scorer.inputs.columns(batch.columns), batch)
-    if isinstance(batch.rows, list):
-        check_size(scorer, len(batch.rows))
     return Applicants(*scorer.inputs.rows(batch.rows), batch)
 
 
 def numbers_for_each_row(scorer: Scorer) -> int:
-    fields = len(scorer.document.features) * (2 if scorer.assessor else 1)
-    return fields + len(scorer.pairs) + 2 * len(scorer.classes)
+    document = scorer.document
+    fields = len(document.features) * (2 if scorer.assessor else 1)
+    return max(fields, len(document.terms)) + len(scorer.pairs) + 2 * len(scorer.classes)
 
 
-def check_size(scorer: Scorer, rows: int) -> None:
-    if rows > (most := MAX_BATCH_NUMBERS // numbers_for_each_row(scorer)):
+def check_size(scorer: Scorer, rows: int, most_numbers: int = MAX_BATCH_NUMBERS) -> None:
+    if rows > (most := most_numbers // numbers_for_each_row(scorer)):
         raise TooLarge(
             f"A batch for this model may have {most:,} rows, not {rows:,}. "
             "Send it in parts, or as a file to `/score/file`."
@@ -54,14 +74,13 @@ def check_size(scorer: Scorer, rows: int) -> None:
 
 
 def answer(scorer: Scorer, applicants: Applicants, decision_id: str, *, arrow: bool) -> bytes:
-    check_size(scorer, len(applicants.raw))
     if applicants.options.canonical:
         scorer.require_canonical()
     scored = scorer.score(applicants.raw, applicants.faults, canonical=applicants.options.canonical)
     if arrow:
-        from app.scoring.frames import answer_frame, write_arrow
+        from app.scoring.arrow import write
 
-        return write_arrow(answer_frame(scorer, scored))
+        return write(answers.flat(scorer, scored))
     ids = {"decision_id": decision_id, "model_id": scorer.id}
     return orjson.dumps(ids | answers.by_column(scorer, scored), option=orjson.OPT_SERIALIZE_NUMPY)
 

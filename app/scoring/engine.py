@@ -42,8 +42,9 @@ class Scorer:
         first, second = self.rule.pairs
         self.pairs = list(zip(self.labels[first], self.labels[second], strict=True))
         features = document.features
-        self.low = np.array([-np.inf if f.low is None or f.levels else f.low for f in features])
-        self.high = np.array([np.inf if f.high is None or f.levels else f.high for f in features])
+        # The training range of each number that counts; NaN, which no value passes, for the rest.
+        ranges = [(f.low, f.high) if f.used and not f.levels else (None, None) for f in features]
+        self.low, self.high = np.array(ranges, dtype=np.float64).T.copy()
 
     def require_canonical(self) -> None:
         if self.rule.canonical is None:

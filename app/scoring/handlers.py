@@ -8,10 +8,11 @@ from starlette.responses import Response
 
 from app.decisions import record as records
 from app.decisions.record import Origin, Record
-from app.errors import Conflict, Invalid, NotFound
+from app.errors import Conflict, Invalid, NotFound, TooLarge
 from app.limits import MAX_SINGLE_BODY_BYTES
 from app.parsing import validate
 from app.scoring import batch, single
+from app.scoring.engine import Scorer
 from app.scoring.schemas import ScoreOptions
 from app.settings import MIB
 from app.state import State
@@ -51,13 +52,9 @@ async def _score_batch(request: Request, model: str, body: bytes, origin: Origin
     options = validate(ScoreOptions, _query_options(request, body))
     accept = request.headers.get("accept", "")
     arrow = "arrow" in accept or (records.is_arrow(body) and "json" not in accept)
-    if len(body) <= _INLINE_BYTES:
-        parsed = batch.parse(body)
-        if parsed is None or parsed.dataset_id is None:
-            applicants = batch.read(scorer, body, parsed, options)
-            if len(applicants.raw) * batch.numbers_for_each_row(scorer) <= _INLINE_NUMBERS:
-                record = batch.decide(scorer, body, applicants, origin, arrow=arrow)
-                return _respond(await call.state.batches.submit(record, 2 * len(body)))
+    if applicants := _read_if_small(scorer, body, options):
+        record = batch.decide(scorer, body, applicants, origin, arrow=arrow)
+        return _respond(await call.state.batches.submit(record, 2 * len(body)))
     return await call.run_on_body(
         "app.scoring.tasks:score_batch",
         body,
@@ -66,6 +63,18 @@ async def _score_batch(request: Request, model: str, body: bytes, origin: Origin
         options=options.model_dump(),
         arrow=arrow,
     )
+
+
+def _read_if_small(scorer: Scorer, body: bytes, options: ScoreOptions) -> batch.Applicants | None:
+    if len(body) > _INLINE_BYTES or batch.may_be_compressed(body):
+        return None
+    parsed = batch.parse(body)
+    if parsed and parsed.dataset_id:
+        return None
+    try:
+        return batch.read(scorer, body, parsed, options, _INLINE_NUMBERS)
+    except TooLarge:
+        return None
 
 
 def _query_options(request: Request, body: bytes) -> dict[str, object]:

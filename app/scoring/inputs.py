@@ -25,6 +25,9 @@ class Inputs:
         self._names = [feature.name for feature in features]
         self._used = [feature.name for feature in features if feature.used]
         self._known = frozenset(self._names)
+        # The names, if every feature is a number that the model uses.
+        plain = all(feature.used and feature.type == "number" for feature in features)
+        self.only_numbers = tuple(self._names) if plain else None
         self._readers = [_reader(feature) for feature in features]
 
     def row(self, given: object) -> list[float]:
@@ -145,6 +148,9 @@ def _reader(feature: Feature) -> CellReader:
     def unused(cell: Any) -> float:
         if isinstance(cell, list | dict) or (isinstance(cell, float) and not isfinite(cell)):
             raise ValueError
+        # An absurd number still refers the applicant, even where it adds nothing to the score.
+        if feature.low is not None and type(cell) in _NUMBERS and abs(cell) <= MAX_MAGNITUDE:
+            return float(cell)
         return nan
 
     return unused if not feature.used else number if feature.type == "number" else category

@@ -34,6 +34,11 @@ class Batch(ScoreOptions):
     columns: Annotated[Any, Field(None)]
     dataset_id: Name | None = None
 
+    @property
+    def row_count(self) -> int:
+        lists = self.columns.values() if isinstance(self.columns, dict) else [self.rows]
+        return max((len(cells) for cells in lists if isinstance(cells, list)), default=0)
+
     @model_validator(mode="after")
     def _check_source(self) -> Self:
         if [self.rows, self.columns, self.dataset_id].count(None) != 2:

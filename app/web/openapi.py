@@ -74,6 +74,8 @@ def _add_path_examples(path: str, method: str, operation: dict[str, Any]) -> Non
     for parameter in operation.get("parameters", []):
         if parameter["in"] == "path" and "examples" not in parameter["schema"]:
             kind = path.split("/")[2].removesuffix("es" if "aliases" in path else "s")
+            if path.endswith("{decision_id}/rows"):
+                kind = "file-decision"
             # Trying a deletion must not break the other examples.
             spare = "spare-" if method == "delete" else ""
             parameter["example"] = (

@@ -39,7 +39,7 @@ def operation(
     if shape := json or form:
         DEFERRED_BODIES[shape.__name__] = shape
         content["schema"] = {"$ref": f"#/components/schemas/{shape.__name__}"}
-    extra = {
+    extra: dict[str, Any] = {
         "x-scopes": list(scopes),
         "x-body": "upload" if form else "large" if json else "small",
         "security": [{"key": []}],

@@ -109,9 +109,23 @@ def test_arrow_is_answered_in_arrow_and_recorded(sqlite_api, loans):
     assert ok(sqlite_api.post(f"{path}/replay"))["identical"]
 
 
-def test_broken_arrow_is_refused(sqlite_api, loans):
-    response = sqlite_api.post(f"/v1/models/{loans}/score/batch", content=arrow(COLUMNS)[:300])
-    assert problem(response, 422)["code"] == "invalid_arrow"
+@pytest.mark.parametrize("compression", ["uncompressed", "lz4", "zstd"])
+@pytest.mark.parametrize("write", [pl.DataFrame.write_ipc, pl.DataFrame.write_ipc_stream])
+def test_arrow_floats_score_in_every_packing(sqlite_api, write, compression):
+    model = bank_model(sqlite_api, coefficients={"a": 2, "b": -1}, intercept=0)
+    for b, w in ((1.0, 5.0), (np.nan, None), (1e200, None)):
+        frame = pl.DataFrame({"a": [1.0, 3.0], "b": [4.0, b]})
+        write(frame, buffer := io.BytesIO(), compression=compression)
+        response = sqlite_api.post(f"/v1/models/{model}/score/batch", content=buffer.getvalue())
+        assert pl.read_ipc_stream(response.content)["w_high_risk_vs_low_risk"].to_list() == [-2, w]
+
+
+def test_no_damaged_byte_of_arrow_harms_the_server(sqlite_api):
+    path = f"/v1/models/{bank_model(sqlite_api, coefficients={'a': 1})}/score/batch"
+    whole = arrow({"a": [1.0, None, 3.0]})
+    damaged = [whole[:at] + b"\x7f" + whole[at + 1 :] for at in range(4, len(whole))]
+    statuses = {sqlite_api.post(path, content=body).status_code for body in damaged}
+    assert {200, 422} <= statuses <= {200, 413, 422}
 
 
 def test_a_large_batch_is_scored_and_recorded(api):

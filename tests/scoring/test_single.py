@@ -7,7 +7,16 @@ from scipy.spatial.distance import mahalanobis
 from sklearn.datasets import load_iris
 
 from app.scoring.schemas import ScoreAnswer
-from tests.shortcuts import APPLICANT, APPLICANTS, bank_model, loans_model, ok, problem, score
+from tests.shortcuts import (
+    APPLICANT,
+    APPLICANTS,
+    LOANS,
+    bank_model,
+    loans_model,
+    ok,
+    problem,
+    score,
+)
 
 
 @pytest.fixture(scope="module")
@@ -120,3 +129,11 @@ def test_requests_that_arrive_together_each_get_their_own_answer(api):
 
     with ThreadPoolExecutor(16) as pool:
         assert list(pool.map(ask, work)) == list(map(ask, work))
+
+
+def test_an_absurd_age_is_never_approved_even_if_age_adds_nothing(sqlite_api):
+    rows = [row | {"age": 30 + index % 2} for index, row in enumerate(LOANS + LOANS[::-1])]
+    model = loans_model(sqlite_api, rows=rows, bad_class="bad", encoding="woe")
+    assert not ok(sqlite_api.get(f"/v1/models/{model}/schema"))["features"][0]["used"]
+    answers = [score(sqlite_api, model, APPLICANT | {"age": age}) for age in (31, 999)]
+    assert [answer["credit"]["outcome"] for answer in answers] == ["approve", "refer"]
