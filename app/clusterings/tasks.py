@@ -163,7 +163,7 @@ def _parts(found: "Clustering", seed: int) -> dict[Part, dict[str, Any]]:
         "scatter": vars(views.scatter(found, seed)),
     }
     if partition.tree is not None:
-        parts["tree"] = {"tree": partition.tree, "order": rows.order}
+        parts["tree"] = {"tree": partition.tree, "order": rows.order.astype(np.int32)}
     if partition.mixture is None:
         parts["anchors"] = vars(views.anchors(found, seed))
     else:

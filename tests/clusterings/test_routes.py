@@ -9,6 +9,8 @@ from scipy.cluster import hierarchy
 from sklearn.datasets import make_blobs, make_moons
 from sklearn.metrics import adjusted_rand_score
 
+from tests.shortcuts import ok
+
 CARS_FILE = Path(__file__).parents[1] / "data" / "cars.csv"
 CARS = pl.read_csv(CARS_FILE)
 BLOBS = make_blobs([60, 40, 30], centers=[[0, 0], [12, 0], [0, 12]], random_state=0)[0]
@@ -81,7 +83,7 @@ def test_clients_join_the_cluster_that_they_lie_in(sqlite_api, method):
     np.testing.assert_allclose(result["standard_centers"], standard)
 
     labels = sqlite_api.get(f"{url}/labels").json()
-    batch = sqlite_api.post(f"{url}/assign/batch", json={"rows": rows_of(BLOBS)}).json()
+    batch = ok(sqlite_api.post(f"{url}/assign/batch", json={"rows": rows_of(BLOBS)}))
     assert batch["labels"] == labels["labels"]
     if method == "mixture":
         np.testing.assert_allclose(batch["memberships"], labels["memberships"])

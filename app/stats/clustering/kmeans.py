@@ -1,5 +1,6 @@
 """k-means: the partition with the least D, the sum of squared distances to the cluster means."""
 
+from collections.abc import Iterable
 from itertools import count
 
 import numpy as np
@@ -12,13 +13,17 @@ from app.stats.clustering.space import distinct
 
 SEARCHES = 4
 SWAPS_PER_CLUSTER = 20
-# A search may do this much arithmetic, or that of `SEARCH_PASSES` over all the points if more.
+# The arithmetic that one search may do.
 SEARCH_WORK = 200_000_000
-SEARCH_PASSES = 2
+LEAST_PASSES = 30
 SAMPLE_ROWS = 4_000
+FINAL_ROWS = 100_000
 BLOCK_ROWS = 8_000
 # Refinement ends when a pass lowers D by less than this share.
 TOLERANCE = 1e-6
+
+# Centres, and their D.
+Rival = tuple[Floats, float]
 
 
 def kmeans(points: Floats, k: int, seed: int, progress: Progress = silent) -> Ints:
@@ -48,31 +53,47 @@ def assign(points: Floats, centers: Floats) -> Ints:
 def best_centers(
     points: Floats, weights: Floats, k: int, seed: int, thorough: bool = True
 ) -> Floats:
-    """Search several times on a sample, then let the results compete on ever larger samples.
+    """Search several times, each on a sample of its own, and let the results compete.
 
     Without `thorough`, large data gets a short search: enough to compare one k with another.
     """
     rng = np.random.default_rng(seed)
-    size = max(SAMPLE_ROWS, 40 * k)
+    size = max(SAMPLE_ROWS, 100 * k)
     importance = _importance(points, weights)
-    sample = _sample(points, weights, importance, size, rng)
-    pass_work = len(sample[0]) * k * (points.shape[1] + 12)
-    passes = max(SEARCH_WORK // pass_work, SEARCH_PASSES * len(points) // size)
-    passes = max(60, passes if thorough else SEARCH_WORK // pass_work // 5)
+    compete = thorough and len(points) > size
+    work = SEARCH_WORK if thorough and not compete else SEARCH_WORK // 5
 
-    def searched(stream: np.random.Generator) -> tuple[Floats, float]:
+    def searched(stream: np.random.Generator) -> Rival:
+        sample = _sample(points, weights, importance, size, stream)
         start = spread_centers(*sample, k, stream)
-        return search(*sample, start, stream.random((SWAPS_PER_CLUSTER * k, 3)), passes)
+        return _search(*sample, start, stream, work, LEAST_PASSES)
 
-    rivals = sorted(in_parallel(searched, rng.spawn(SEARCHES)), key=lambda rival: rival[1])
-    while thorough and size < len(points) / 16:
-        size *= 4
-        sample = _sample(points, weights, importance, size, rng)
-        rivals = sorted(
-            (_refine(*sample, centers) for centers, _ in rivals), key=lambda rival: rival[1]
-        )
-        rivals = rivals[: max(2, len(rivals) - 1)]
-    return rivals[0][0]
+    rivals = _best(in_parallel(searched, rng.spawn(SEARCHES * (2 if compete else 1))))
+    if not compete:
+        return rivals[0][0]
+    # A sample cannot rank optima that are close, so rank them again on ever larger ones.
+    last = len(points) if len(points) <= FINAL_ROWS else max(FINAL_ROWS, len(points) // 16)
+    for rows in sorted({min(4 * size, last), last}):
+        sample = _sample(points, weights, importance, rows, rng)
+        rivals = _best(_refine(*sample, centers) for centers, _ in rivals)[:SEARCHES]
+    finalists = zip((rivals * 2)[:2], rng.spawn(2), strict=True)
+    polished = in_parallel(
+        lambda job: _search(*sample, job[0][0], job[1], 2 * SEARCH_WORK, 0), finalists
+    )
+    return _best(polished)[0][0]
+
+
+def _search(
+    points: Floats, weights: Floats, start: Floats, rng: np.random.Generator, work: int, least: int
+) -> Rival:
+    """Swap centres until `work` is spent, but for at least `least` passes."""
+    passes = max(least, work // (len(points) * len(start) * (points.shape[1] + 12)))
+    return search(points, weights, start, rng.random((SWAPS_PER_CLUSTER * len(start), 3)), passes)
+
+
+def _best(rivals: Iterable[Rival]) -> list[Rival]:
+    """From the least D, with each optimum once."""
+    return sorted({f"{rival[1]:.9e}": rival for rival in rivals}.values(), key=lambda r: r[1])
 
 
 def spread_centers(points: Floats, weights: Floats, k: int, rng: np.random.Generator) -> Floats:
@@ -123,11 +144,9 @@ def _sample(
     return points[drawn], weights[drawn] / chance[drawn]
 
 
-def _refine(
-    points: Floats, weights: Floats, centers: Floats, progress: Progress = silent
-) -> tuple[Floats, float]:
+def _refine(points: Floats, weights: Floats, centers: Floats, progress: Progress = silent) -> Rival:
     """Lloyd's iteration with momentum, which crosses the flat valleys of data without clear
-    groups in far fewer passes. Returns centres and D."""
+    groups in far fewer passes."""
     ahead, least, run = centers, np.inf, 0
     for done in count():
         means, sizes, within = summarise(points, weights, assign(points, ahead), len(centers))

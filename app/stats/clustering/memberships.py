@@ -17,9 +17,10 @@ class Mixture:
     whiteners: Floats  # (k, p, p)
 
     def memberships(self, points: Floats) -> Floats:
+        """(n, k), laid out row by row as JSON needs."""
         origin = np.zeros(points.shape[1])
         rule = Rule(origin, self.constants, means=self.means, whiteners=self.whiteners)
-        return posteriors(class_scores(rule, points))
+        return np.ascontiguousarray(posteriors(class_scores(rule, points)))
 
     def take(self, components: Ints) -> "Mixture":
         return Mixture(

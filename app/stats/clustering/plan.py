@@ -40,6 +40,8 @@ def memory_needed(plan: Plan, rows: int, terms: int) -> int:
     numbers = rows * (6 * terms + 40)
     if plan.needs_all_distances:
         numbers += rows * rows  # half the matrix, and SciPy's working copy of it
+    if plan.method == "density":
+        numbers += 60 * rows  # each row's neighbours, and the condensed tree
     if plan.method == "mixture":
         numbers += (plan.k or plan.max_k) * (6 * rows + 4 * terms * terms)
     return 8 * numbers

@@ -73,4 +73,6 @@ def scatter(result: "Clustering", seed: int) -> Scatter:
 def _sample(labels: Ints, most: int, seed: int) -> Ints:
     member = np.full(labels.max() + 2, -1)
     member[labels + 1] = np.arange(len(labels))
-    return np.union1d(sample_rows(len(labels), most, seed), member[member >= 0])
+    kept = np.zeros(len(labels), np.bool_)
+    kept[sample_rows(len(labels), most, seed)] = kept[member[member >= 0]] = True
+    return np.flatnonzero(kept)
