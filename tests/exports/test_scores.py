@@ -11,8 +11,10 @@ import psycopg
 import pypmml
 import pytest
 
+from app.scoring.routes import APPLICANT
 from tests import servers
 from tests.exports.models import KINDS, ODD, applicants, export, trained
+from tests.shortcuts import loans_model, ok
 
 
 def quoted(name):
@@ -91,6 +93,15 @@ def test_an_export_answers_as_the_service_does(sqlite_api, elsewhere, kind):
             assert found == expected, name
 
 
+def test_an_absurd_value_of_a_dropped_number_still_refers(sqlite_api, elsewhere):
+    stepwise = {"bad_class": "bad", "stepwise": {"f_to_enter": 20}}
+    model = ok(sqlite_api.get(f"/v1/models/{loans_model(sqlite_api, **stepwise)}"))
+    dropped = next(f["name"] for f in model["features"] if not f["used"] and f["high"])
+    rows = [APPLICANT | {dropped: value} for value in (None, 1e9)]
+    expected = service_columns(sqlite_api, model, rows)[0]["outcome"]
+    assert [row["outcome"] for row in elsewhere(model, rows)] == expected == ["approve", "refer"]
+
+
 def printed(api, coefficients, classes=("high", "low")):
     body = {"classes": classes, "coefficients": coefficients, "intercept": 0.3}
     return api.post("/v1/models/from-coefficients", json=body).raise_for_status().json()
@@ -101,6 +112,17 @@ def test_a_tie_has_no_class(sqlite_api, elsewhere):
     answers = elsewhere(model, [{"x": 2.9}, {"x": 3.0}, {"x": 3.1}])
     assert [answer["class"] for answer in answers] == ["high", None, "low"]
     assert answers[1]["posterior_low"] == pytest.approx(0.5)
+
+
+def test_a_value_on_an_edge_falls_in_the_upper_bin(sqlite_api, elsewhere):
+    edge = 685.647672  # SQLite 3.40 reads this text one bit too high.
+    file = export(sqlite_api, printed(sqlite_api, {"x": 1})).json()
+    file["document"]["terms"] = [
+        {"kind": "steps", "name": "x", "feature": "x", "edges": [edge], "values": [-1, 1]}
+    ]
+    model = sqlite_api.post("/v1/models/import", json=file).json()
+    answers = elsewhere(model, [{"x": float(np.nextafter(edge, 0))}, {"x": edge}])
+    assert [answer["class"] for answer in answers] == ["low", "high"]
 
 
 def test_the_error_names_the_input_among_hundreds(sqlite_api, elsewhere):

@@ -127,7 +127,7 @@ export async function watch(panel, title, path) {
       progress.value = running.progress;
       fill(status, `${Math.round(100 * running.progress)}% done`);
     });
-    fill(panel, job.status === "cancelled" && hint("Cancelled."));
+    fill(panel, hint(job.status === "cancelled" ? "Cancelled." : "Done."));
     return job.status === "cancelled" ? null : job;
   } catch (problem) {
     fill(panel);
