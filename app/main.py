@@ -5,8 +5,6 @@ import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 import orjson
@@ -16,29 +14,44 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp
 
 from app import __version__, logs
+from app.aliases import routes as aliases
+from app.clusterings import routes as clusterings
+from app.credit import routes as credit
+from app.datasets import routes as datasets
 from app.db import facts
-from app.scoring.routes import FastLane
+from app.decisions import routes as decisions
+from app.exports import routes as exports
+from app.jobs import routes as jobs
+from app.keys import routes as keys
+from app.models import routes as models
+from app.monitoring import routes as monitoring
+from app.page import routes as page
+from app.portfolios import routes as portfolios
+from app.reports import routes as reports
+from app.scoring import routes as scoring
 from app.settings import Settings
 from app.state import running
+from app.training import routes as training
 from app.web import health, openapi, problems
 from app.web.edge import Edge
 
-FEATURES = (
-    "training",
-    "models",
-    "scoring",
-    "portfolios",
-    "credit",
-    "decisions",
-    "aliases",
-    "monitoring",
-    "datasets",
-    "clusterings",
-    "reports",
-    "exports",
-    "jobs",
-    "keys",
-    "page",
+# In the order of the docs page.
+_FEATURES = (
+    training,
+    models,
+    scoring,
+    portfolios,
+    credit,
+    decisions,
+    aliases,
+    monitoring,
+    datasets,
+    clusterings,
+    reports,
+    exports,
+    jobs,
+    keys,
+    page,
 )
 _DESCRIPTION = """Discriminant analysis, credit scoring and clustering.
 
@@ -65,9 +78,8 @@ def create_api(settings: Settings) -> FastAPI:
         telemetry={"logs": False},
     )
     problems.install(api)
-    for feature in FEATURES:
-        if find_spec(f"app.{feature}") and find_spec(f"app.{feature}.routes"):
-            api.include_router(import_module(f"app.{feature}.routes").router)
+    for feature in _FEATURES:
+        api.include_router(feature.router)
     api.include_router(health.router)
     api.include_router(health.guarded)
     return api
@@ -77,7 +89,7 @@ def create_app() -> ASGIApp:
     """What uvicorn serves."""
     settings = Settings()
     logs.configure()
-    app: ASGIApp = FastLane(create_api(settings))
+    app: ASGIApp = scoring.FastLane(create_api(settings))
     if settings.cors_origins:
         app = CORSMiddleware(
             app,

@@ -60,7 +60,10 @@ async def erase_decisions(call: Call, erasure: Erasure) -> Response:
 )
 async def get_decision(call: Call, decision_id: IdPath) -> Response:
     """What was asked and answered. A `score` key reads only its own decisions."""
-    return await call.run("app.decisions.tasks:show", decision_id=decision_id)
+    record = await to_thread(service.get, call.db, call.caller, decision_id, brief=True)
+    if record.kind == "batch":
+        return await call.run("app.decisions.tasks:show", decision_id=decision_id)
+    return Response(service.as_line(record), media_type="application/json")
 
 
 @router.post(

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
+import orjson
 from sqlalchemy import ColumnElement, case, delete, null, select
 
 from app.db import blobs
@@ -19,7 +20,7 @@ from app.models import store
 from app.parsing import parse_json
 
 _STEP = 1_000
-# A batch's bodies may be huge, so a query for many decisions leaves them in the database.
+# A batch's bodies may be huge, so these columns leave them in the database.
 _BRIEF = [
     case((decisions.c.kind == "batch", null()), else_=column).label(column.name)
     if column.name in ("request", "response")
@@ -28,9 +29,10 @@ _BRIEF = [
 ]
 
 
-def get(db: Database, caller: Caller, decision_id: str) -> Record:
+def get(db: Database, caller: Caller, decision_id: str, *, brief: bool = False) -> Record:
     """Without the scope `audit`, only the key that asked for a decision sees that it exists."""
-    found = db.first(select(*COLUMNS).where(decisions.c.id == decision_id, *_visible(caller)))
+    query = select(*(_BRIEF if brief else COLUMNS))
+    found = db.first(query.where(decisions.c.id == decision_id, *_visible(caller)))
     if found is None:
         raise NotFound("No decision that this key may read has that id. It may have been erased.")
     return Record(*found)
@@ -86,6 +88,10 @@ def shown(record: Record) -> dict[str, Any]:
         "request": record.request and as_json(record.request),
         "response": record.response and as_json(record.response),
     }
+
+
+def as_line(record: Record) -> bytes:
+    return orjson.dumps(shown(record), option=orjson.OPT_APPEND_NEWLINE | orjson.OPT_UTC_Z)
 
 
 def as_json(body: bytes) -> Any:

@@ -3,8 +3,6 @@
 from dataclasses import replace
 from typing import Any
 
-import orjson
-
 from app.decisions import service
 from app.decisions.inputs import logged_applicants
 from app.decisions.record import Record, is_arrow
@@ -20,12 +18,12 @@ JSON_LINES = "application/jsonl"
 
 
 def show(work: Work, decision_id: str) -> bytes:
-    return _line(service.get(work.db, work.caller, decision_id))
+    return service.as_line(service.get(work.db, work.caller, decision_id))
 
 
 def export(work: Work, wanted: dict[str, Any]) -> Reply:
     with (path := work.scratch / "decisions").open("wb") as file:
-        file.writelines(map(_line, service.scan(work.db, Filter(**wanted))))
+        file.writelines(map(service.as_line, service.scan(work.db, Filter(**wanted))))
     return Reply(path, media_type=JSON_LINES, filename="decisions.jsonl")
 
 
@@ -60,7 +58,3 @@ def _batch(scorer: Scorer, record: Record, recorded: dict[str, Any]) -> Any:
     applicants = replace(logged_applicants(scorer, record), options=options)
     answer = batch.answer(scorer, applicants, record.id, arrow=is_arrow(record.response))
     return service.as_json(answer)
-
-
-def _line(record: Record) -> bytes:
-    return orjson.dumps(service.shown(record), option=orjson.OPT_APPEND_NEWLINE | orjson.OPT_UTC_Z)
