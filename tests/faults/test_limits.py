@@ -48,7 +48,8 @@ def as_file(frame):
 
 def train(api, frame, classes=2):
     labelled = frame.with_columns(y=pl.int_range(pl.len()) % classes)
-    return api.post("/v1/models/from-file", files=as_file(labelled), data={"target": "y"})
+    form = {"target": "y", "options": '{"folds": 2}'}
+    return api.post("/v1/models/from-file", files=as_file(labelled), data=form)
 
 
 def one_input(api):
