@@ -122,7 +122,7 @@ def fit_best(
         terms, moments = plain, scanned.moments
         if name != "plain":
             terms, design = learner.encode(name, np.arange(len(sample.labels)))
-            if len(design) == data.row_count:
+            if len(design) >= data.row_count:
                 moments = learner.moments(design, sample.labels)
             else:
                 moments = scan(data, roles, terms, scheduler).moments

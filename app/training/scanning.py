@@ -127,12 +127,40 @@ def draw_sample(
     names = list(dict.fromkeys([*roles.columns, *(group.name for group in roles.protected)]))
     frame = _fetch(table, names, rows)
     labels, weights = _labels_and_weights(roles, frame)
-    return Sample(
+    sample = Sample(
         raw=np.ascontiguousarray(raw_matrix(frame, roles.inputs)[0]),
         labels=labels,
         weights=np.ones(len(rows)) if weights is None else weights,
         protected=raw_matrix(frame, roles.protected)[0],
         folds=np.arange(len(rows)) % folds,
+    )
+    if weights is not None and len(rows) == table.row_count and _is_table_of_counts(sample):
+        return _cases(sample, min(WHOLE_ROWS, SAMPLE_CELLS // len(scanned.moments.origin)), random)
+    return sample
+
+
+def _is_table_of_counts(sample: Sample) -> bool:
+    """Whether most cases have the same inputs as a row of another class, as after a GROUP BY."""
+    _, cell = np.unique(np.nan_to_num(sample.raw, nan=np.inf), axis=0, return_inverse=True)
+    classes_in_cell = np.bincount(np.unique(np.column_stack([cell, sample.labels]), axis=0)[:, 0])
+    return bool(np.average(classes_in_cell[cell] > 1, weights=sample.weights) > 0.5)
+
+
+def _cases(counts: Sample, most: int, random: np.random.Generator) -> Sample:
+    """A row for each case, or about `most` rows that share the weights.
+
+    A fold that held out a cell's bad cases whole would be scored by a model that saw only its good
+    ones, so validation and calibration would be far off.
+    """
+    copies = np.ceil(counts.weights * min(1, most / counts.weights.sum())).astype(np.int64)
+    rows = random.permutation(np.repeat(np.arange(len(copies)), copies))
+    rows = rows[counts.labels[rows].argsort(kind="stable")]
+    return Sample(
+        raw=counts.raw[rows],
+        labels=counts.labels[rows],
+        weights=(counts.weights / copies)[rows],
+        protected=counts.protected[rows],
+        folds=np.arange(len(rows)) % (counts.folds.max() + 1),
     )
 
 

@@ -5,6 +5,8 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
+from app.credit.assessment import assess_rows
+from app.tabular.raw import raw_matrix
 from tests.training.support import fit, iris, loans, posteriors_of
 
 CHANGES = {
@@ -73,6 +75,20 @@ def test_weights_equal_repeated_rows(method):
     first, second = weighted.analysis, repeated.analysis
     assert first.box_m.statistic == pytest.approx(second.box_m.statistic)
     assert first.validation.leave_one_out.confusion == second.validation.leave_one_out.confusion
+
+
+@pytest.mark.parametrize("encoding", ["plain", "woe"])
+def test_a_table_of_counts_is_validated_and_calibrated_as_its_rows_are(encoding):
+    rows = loans(4000).select(pl.col("income", "debt") // 30, "region", "y")
+    counts = rows.group_by(pl.all()).len("n")
+    options = {"bad_class": "bad", "encoding": encoding, "calibration": "straight"}
+    counted, listed = fit(counts, weights="n", **options), fit(rows, **options)
+    assert counted.document.validation.auc == pytest.approx(
+        listed.document.validation.auc, abs=0.01
+    )
+    raw, _ = raw_matrix(rows, listed.document.features)
+    first, second = (assess_rows(each.document, raw).probability for each in (counted, listed))
+    assert_allclose(first, second, atol=0.01)
 
 
 def test_unlabelled_rows_leave_no_mark():
