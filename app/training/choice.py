@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -17,7 +18,14 @@ from app.tabular.design import Design
 from app.tabular.features import Term
 from app.tabular.table import Table
 from app.training.columns import Roles
-from app.training.fitting import Fitted, check_terms, fit_terms, most_terms, usable_terms
+from app.training.fitting import (
+    Fitted,
+    check_terms,
+    fit_terms,
+    most_terms,
+    separator_refusal,
+    usable_terms,
+)
 from app.training.options import TrainingOptions, positive_class
 from app.training.plain import terms_from_rows, terms_from_table
 from app.training.scanning import Sample, draw_sample, sample_size, scan
@@ -26,6 +34,8 @@ FOLDS = 10
 # Learning bins is the slow part of a fold, and with this many rows fewer folds lose little.
 FEWER_FOLDS, FEWER_FOLDS_FROM_ROWS = 5, 2_000
 LEAST_LEAD = 0.002
+# With fewer rows in a class, a number may part the classes by chance.
+LEAK_ROWS = 20
 
 
 @dataclass(frozen=True)
@@ -112,6 +122,8 @@ def fit_best(
     )
     folds = options.folds or (FOLDS if only_plain or size < FEWER_FOLDS_FROM_ROWS else FEWER_FOLDS)
     sample = draw_sample(data, roles, scanned, size=size, folds=folds, seed=options.seed)
+    if options.bad_class is not None:
+        _refuse_leaks(roles, sample)
     learner = _Learner(sample, roles, options)
     scores = {name: learner.out_of_fold_scores(name) for name in encodings}
     progress(0.8)
@@ -134,6 +146,17 @@ def fit_best(
         with suppress(Invalid):
             return fit_with(name)
     return fit_with(worst)
+
+
+def _refuse_leaks(roles: Roles, sample: Sample) -> None:
+    """Flowers may part cleanly on one number. Loans do so only if it records their outcome."""
+    parts = [sample.raw[sample.labels == label] for label in (0, 1)]
+    filled = np.minimum(*(np.count_nonzero(~np.isnan(part), axis=0) for part in parts))
+    highest_low = np.maximum(*(np.fmin.reduce(part) for part in parts))
+    lowest_high = np.minimum(*(np.fmax.reduce(part) for part in parts))
+    apart = compress(roles.inputs, (lowest_high < highest_low) & (filled >= LEAK_ROWS))
+    if leaks := [feature.name for feature in apart if feature.type == "number"]:
+        raise separator_refusal(leaks)
 
 
 def _encodings(options: TrainingOptions, classes: list[str]) -> list[str]:

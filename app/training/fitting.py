@@ -1,7 +1,7 @@
 """From moments to a fitted rule: drop what is redundant, select, shrink, or refuse by name."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
 
@@ -112,9 +112,8 @@ def usable_terms(terms: Sequence[Term], moments: Moments) -> tuple[Ints, list[st
     rank_limit = min(moments.rows.sum() - len(moments.rows), moments.freedom)
     singular = len(found.joint_separators) > 0 and len(varying) > rank_limit
     if len(found.separators) or (len(found.joint_separators) and not singular):
-        raise _separator(
-            terms, found.separators if len(found.separators) else found.joint_separators
-        )
+        culprits = found.separators if len(found.separators) else found.joint_separators
+        raise separator_refusal(list(term_groups([terms[index] for index in culprits])))
     collinear = found.collinear[: 0 if singular else None]
     unbinned = found.constant[[terms[index].kind == "steps" for index in found.constant]]
     notes = [
@@ -123,7 +122,7 @@ def usable_terms(terms: Sequence[Term], moments: Moments) -> tuple[Ints, list[st
             (np.setdiff1d(found.constant, unbinned), "constant"),
             (
                 unbinned,
-                "its values all fell into one bin, having too few rows or too little effect",
+                "all values fell into one bin, for too few rows or too little effect",
             ),
             (collinear, "collinear, that is, determined by earlier terms"),
         ]
@@ -135,12 +134,10 @@ def usable_terms(terms: Sequence[Term], moments: Moments) -> tuple[Ints, list[st
     return np.setdiff1d(varying, collinear), notes, singular
 
 
-def _separator(terms: Sequence[Term], indexes: Iterable[int]) -> Invalid:
-    names = list(dict.fromkeys(terms[index].feature for index in indexes))
+def separator_refusal(names: Sequence[str]) -> Invalid:
     return Invalid(
-        f"The class can be read off {listing(names)} exactly, with no variation within classes. "
-        "That usually means the outcome has leaked into the inputs. Add the column that records "
-        "it to `ignore`.",
+        f"The class can be read off {listing(names)} exactly. That usually means the outcome has "
+        "leaked into the inputs. Add the column that records it to `ignore`.",
         code="perfect_separator",
         errors=[Fault("Separates the classes perfectly.", name) for name in names],
     )

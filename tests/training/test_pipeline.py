@@ -73,6 +73,14 @@ def test_hidden_leaks_and_free_text_are_refused_by_name(leak, code):
     assert refusal.value.code == code
 
 
+@pytest.mark.parametrize("encoding", ["auto", "plain"])
+def test_a_loss_that_only_bad_loans_have_is_refused_as_a_leak(encoding):
+    loss = pl.when(ROW == 7).then(None).when(y="bad").then(100 + ROW).otherwise(0)
+    with pytest.raises(Invalid, match=r"'loss'.*`ignore`") as refusal:
+        fit(loans().with_columns(loss=loss), bad_class="bad", encoding=encoding)
+    assert refusal.value.code == "perfect_separator"
+
+
 def test_more_features_than_rows_need_shrinkage_and_then_keep_them_all():
     rows = noise(30, 60).with_columns(pl.exclude("y") + pl.col("y"))
     with pytest.raises(Invalid, match="`shrinkage`"):
