@@ -84,8 +84,8 @@ def build_credit(
 
 
 def _limits(feature: Feature, column: Floats) -> tuple[float, float]:
-    low = float(np.nanmin(column)) if feature.low is None else feature.low
-    high = float(np.nanmax(column)) if feature.high is None else feature.high
+    low, high = feature.low, feature.high
+    assert low is not None and high is not None
     margin = MARGIN * float(np.nanstd(column))
     # A negative age or income is a mistake however near it lies.
     return max(low - margin, 0.0) if low >= 0 else low - margin, high + margin

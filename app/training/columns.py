@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import polars as pl
 
+from app.credit.training import MAX_GROUPS
 from app.errors import Invalid, listing
 from app.limits import MAX_CLASSES, MAX_LEVELS
 from app.tabular.features import Feature
@@ -102,7 +103,13 @@ def assign_roles(table: Table, options: TrainingOptions) -> Roles:
         reason = "it is protected" if column.name in protected else None
         if reason := reason or reason_to_drop(column, table.row_count, column.name in asked):
             notes.append(f"Dropped {listing([column.name])}: {reason}.")
-            feature = Feature(name=feature.name, type=feature.type, used=False, nullable=True)
+            # A protected amount keeps its range, so that an age of 999 is still referred. A code
+            # does not: no applicant may be referred for belonging to a new group.
+            is_amount = column.levels is None or len(column.levels) > MAX_GROUPS
+            kept = {"low", "high"} if column.name in protected and is_amount else set()
+            feature = Feature(
+                **feature.model_dump(include={"name", "type", *kept}), used=False, nullable=True
+            )
         else:
             check_input(column, feature, table.row_count, coded=column.name in coded)
         features.append(feature)

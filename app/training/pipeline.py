@@ -17,9 +17,7 @@ from app.training.analysis import Analysis
 from app.training.choice import Choice, fit_best
 from app.training.columns import Roles, assign_roles, labelled
 from app.training.findings import with_findings
-from app.training.fitting import (
-    build_document,
-)
+from app.training.fitting import build_document
 from app.training.options import TrainingOptions, check_class_options, positive_class
 from app.training.plain import plain_notes
 from app.training.tables import describe
@@ -68,6 +66,12 @@ def train(
     # From here on, the raw matrix needs a column for every feature of the document.
     raw = np.full((len(design), len(roles.features)), np.nan, order="F")
     raw[:, [feature.used for feature in roles.features]] = sample.raw
+    protected = dict(
+        zip((group.name for group in roles.protected), sample.protected.T, strict=True)
+    )
+    for column, feature in zip(raw.T, roles.features, strict=True):
+        if not feature.used and feature.low is not None:
+            column[:] = protected[feature.name]
     represented = sample.weights * (fit.moments.total / sample.weights.sum())
     from_rows = {
         "validation": validation,

@@ -34,6 +34,18 @@ def test_a_batch_has_each_single_answer_in_columns_and_null_for_a_bad_row(sqlite
         assert block == score(sqlite_api, model, rows[row])["credit"]
 
 
+def test_a_protected_age_of_999_is_referred_with_its_points_unchanged(sqlite_api):
+    rows = [row | {"sex": int(row["sex"] == "f")} for row in loans(600)[0]]
+    model = train_on(sqlite_api, rows, protected=["age", "sex"])
+    usual, new_code, absurd = (
+        score(sqlite_api, model, TYPICAL | more)["credit"]
+        for more in ({}, {"sex": 9}, {"age": 999})
+    )
+    assert usual == new_code
+    assert (usual["outcome"], absurd["outcome"]) == ("approve", "refer")
+    assert absurd["points"] == usual["points"]
+
+
 def test_a_protected_column_never_changes_the_answer(sqlite_api, model):
     blocks = [score(sqlite_api, model, RISKY | more)["credit"] for more in ({}, {"sex": "f"})]
     assert blocks[0] == blocks[1]
