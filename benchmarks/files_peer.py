@@ -4,7 +4,6 @@ Prints the seconds, without imports, the peak memory in MiB, and the first rows'
 """
 
 import json
-import resource
 import sys
 import time
 from pathlib import Path
@@ -41,7 +40,8 @@ def main():
             table.to_csv(path.with_suffix(".out"), index=False)
         posteriors = bad[:1000].tolist()
     seconds = time.perf_counter() - start
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    # Not getrusage, whose figure includes what the parent held when it started this process.
+    peak = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
     print(json.dumps([seconds, peak, posteriors]))
 
 
