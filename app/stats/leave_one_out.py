@@ -9,7 +9,9 @@ import numpy as np
 from app.stats.arrays import Floats, Ints
 from app.stats.covariance import TOLERANCE
 from app.stats.discriminant import SEPARATE, Discriminant, squared_gaps
-from app.stats.rule import Rule, distances
+from app.stats.rule import Rule
+
+_BLOCK_ROWS = 2048
 
 
 def leave_one_out_scores(
@@ -20,8 +22,7 @@ def leave_one_out_scores(
     A row of weight above 1 stands for that many cases, of which one is left out.
     """
     rule, own = _distance_rule(fit), (np.arange(len(labels)), labels)
-    squared = distances(rule, design)
-    assert squared is not None
+    squared = _squared_distances(rule, design)
     removed = 1.0 if weights is None else np.minimum(weights, 1)
     counts, to_own = fit.moments.counts[labels], squared[own]
     freedom = counts - 1 if fit.method in SEPARATE else fit.moments.freedom
@@ -41,6 +42,20 @@ def leave_one_out_scores(
     scores: Floats = rule.constants - squared / 2
     scores[~((remaining > TOLERANCE) & (counts > removed) & (rescaling > 0))] = np.nan
     return scores
+
+
+def _squared_distances(rule: Rule, design: Floats) -> Floats:
+    """`rule.distances` by matrix products: several times quicker, and nothing here must replay."""
+    assert rule.whiteners is not None
+    squared = np.empty((len(design), len(rule.constants)))
+    for start in range(0, len(design), _BLOCK_ROWS):
+        rows = slice(start, start + _BLOCK_ROWS)
+        for index, mean in enumerate(rule.whitened_means):
+            if index < len(rule.whiteners):
+                whitened = (design[rows] - rule.center) @ rule.whiteners[index].T
+            gap = whitened - mean
+            squared[rows, index] = np.vecdot(gap, gap)
+    return squared
 
 
 def _distance_rule(fit: Discriminant) -> Rule:

@@ -31,9 +31,10 @@ from app.training.plain import terms_from_rows, terms_from_table
 from app.training.scanning import Sample, draw_sample, sample_size, scan
 
 FOLDS = 10
-# Learning bins is the slow part of a fold, and with this many rows fewer folds lose little.
+# Bins or many terms make a fold slow, and with this many rows fewer folds lose little.
 FEWER_FOLDS, FEWER_FOLDS_FROM_ROWS = 5, 2_000
 LEAST_LEAD = 0.002
+MANY_TERMS = 300
 # With fewer rows in a class, a number may part the classes by chance.
 LEAK_ROWS = 20
 
@@ -88,6 +89,7 @@ class _Learner:
                 fitted = fit_terms(terms, moments, classes, self.options)
                 unseen = design[held_out].take(fitted.kept, axis=1)
                 scores[held_out] = class_scores(fitted.discriminant.rule, unseen)
+            del design  # Or two would be held while the next is made.
         return scores
 
 
@@ -100,27 +102,29 @@ def fit_best(
 ) -> Choice:
     classes, encodings = roles.classes, _encodings(options, roles.classes)
     plain, only_plain = terms_from_table(roles.inputs, data), encodings == ["plain"]
-    width = len(plain)
-    if not only_plain and width > most_terms(len(classes)):
-        # Too many levels for indicators. The pass is still needed, to order the rows.
-        encodings, width = [name for name in encodings if name != "plain"], len(roles.inputs)
-        plain = plain[:1]
+    too_wide = not only_plain and len(plain) > most_terms(len(classes))
+    if too_wide or (not only_plain and len(plain) > 2 * len(roles.inputs) + MANY_TERMS):
+        # So many indicators are slow, and would shrink the sample from which bins are learnt.
+        encodings = [name for name in encodings if name != "plain"]
+    if too_wide:
+        plain = plain[:1]  # The pass is still needed, to order the rows.
     check_terms(plain, len(classes))
     scanned = scan(data, roles, plain, scheduler)
     # Refusals come before the folds. That includes a perfect separator, which bins could hide.
     if only_plain:
         fitted = fit_terms(plain, scanned.moments, classes, options)
-    elif len(plain) == width and scanned.moments.freedom > 0:
+    elif not too_wide and scanned.moments.freedom > 0:
         usable_terms(plain, scanned.moments)
     progress(0.4)
 
     size = sample_size(
         scanned.moments.rows,
-        max(width, len(classes)),
+        max(len(plain if "plain" in encodings else roles.inputs), len(classes)),
         options.validation_rows,
         shapes_model=not only_plain or options.bad_class is not None,
     )
-    folds = options.folds or (FOLDS if only_plain or size < FEWER_FOLDS_FROM_ROWS else FEWER_FOLDS)
+    slow = size >= FEWER_FOLDS_FROM_ROWS and (not only_plain or len(plain) > MANY_TERMS)
+    folds = options.folds or (FEWER_FOLDS if slow else FOLDS)
     sample = draw_sample(data, roles, scanned, size=size, folds=folds, seed=options.seed)
     if options.bad_class is not None:
         _refuse_leaks(roles, sample)

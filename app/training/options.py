@@ -118,7 +118,7 @@ class TrainingOptions(CreditOptions, FitOptions):
     encoding: Literal["plain", "woe", "boosted", "auto"] | None = None
     """By default `auto` with `bad_class`, else `plain`. All but `plain` need two classes."""
     folds: Annotated[int, Field(strict=True, ge=2, le=50)] | None = None
-    """By default 10, or 5 where bins are learnt from 2,000 rows or more."""
+    """By default 10, or 5 from 2,000 rows with bins or with over 300 terms."""
     validation_rows: Annotated[int, Field(strict=True, ge=1000)] | None = None
     """The size of the sample on which large data is validated and binned."""
     seed: Annotated[int, Field(strict=True, ge=0, lt=2**32)] = 0

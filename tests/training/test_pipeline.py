@@ -133,6 +133,11 @@ def test_auto_picks_bins_where_risk_is_not_a_straight_line():
     assert trained.document.credit.bad_class == "true"
 
 
+def test_auto_bins_a_category_of_hundreds_of_levels_without_trying_indicators():
+    trained = fit(loans(2400).with_columns(branch=pl.format("b{}", ROW % 400)), bad_class="bad")
+    assert set(trained.analysis.validation.encoding_aucs) == {"woe", "boosted"}
+
+
 def test_a_protected_column_changes_nothing_in_the_score():
     protected = fit(loans(), bad_class="bad", protected=["region"]).document
     without = fit(loans().drop("region"), bad_class="bad").document
