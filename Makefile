@@ -15,7 +15,7 @@ test: $(VENV)/dev.installed
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 test-slow: $(VENV)/dev.installed
-	$(BIN)/pytest -m slow $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m slow $(ARGS)
 
 bench: $(VENV)/dev.installed
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -21,8 +21,10 @@ def assert_holds(new, old):
     elif isinstance(old, list):
         for pair in zip(new, old, strict=True):
             assert_holds(*pair)
-    else:
+    elif isinstance(old, float):
         assert new == pytest.approx(old, rel=1e-10, abs=1e-12)
+    else:
+        assert new == old
 
 
 def expected_of(folder):
