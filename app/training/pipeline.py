@@ -9,6 +9,7 @@ from threadpoolctl import ThreadpoolController
 from app.credit.training import build_credit
 from app.models.document import ModelDocument
 from app.monitoring.baseline import build_baseline
+from app.stats.arrays import Floats
 from app.stats.rule import class_scores
 from app.tabular.design import Design
 from app.tabular.table import Table
@@ -87,13 +88,22 @@ def train(
             raw=raw,
             is_bad=sample.labels == bad,
             weights=represented,
-            w=choice.out_of_fold[:, bad] - choice.out_of_fold[:, 1 - bad],
+            w=_held_out_w(choice, scores, bad),
             protected=roles.protected,
             protected_raw=sample.protected,
         )
         document = document.model_copy(update={"credit": credit})
     analysis = describe(fitted, roles.classes).model_copy(update=from_rows)
     return Trained(document, with_findings(analysis, options.method))
+
+
+def _held_out_w(choice: Choice, scores: Floats, bad: int) -> Floats:
+    """Out-of-fold W for the bad class, kept near the range of the final fit's `scores`.
+
+    A fold that never saw a wild value gives it a wild W, which alone would flatten the calibration.
+    """
+    held_out, seen = (each[:, bad] - each[:, 1 - bad] for each in (choice.out_of_fold, scores))
+    return held_out.clip(seen.min() - np.ptp(seen), seen.max() + np.ptp(seen))
 
 
 def _notes(table: Table, data: Table, roles: Roles, choice: Choice) -> list[str]:

@@ -66,6 +66,18 @@ def test_probabilities_are_calibrated_whatever_the_method_and_priors(kind):
         assert probability[fifth].mean() == pytest.approx(TRUE_RISK[fifth].mean(), rel=0.3)
 
 
+@pytest.mark.parametrize("income", [999_999_999, 1e99])
+def test_one_wild_value_in_training_does_not_flatten_the_probabilities(income):
+    rows = [*ROWS, ROWS[0] | {"income": income, "status": "bad"}]
+    options = TrainingOptions(
+        target="status", bad_class="bad", encoding="plain", ignore=["sex"], calibration="straight"
+    )
+    document = train(table_from_rows(rows), options).document
+    probability = assess_rows(document, raw_of(document, NEW)).probability
+    riskiest = probability > np.quantile(probability, 0.9)
+    assert probability[riskiest].mean() == pytest.approx(TRUE_RISK[riskiest].mean(), abs=0.05)
+
+
 def test_bins_rank_nearly_as_well_as_the_truth():
     document = trained(encoding="auto").document
     is_bad = [row["status"] == "bad" for row in NEW]
