@@ -140,7 +140,7 @@ class Validation(Schema):
     """What is not fitted again for each row. K-fold fits everything again in each fold."""
     k_fold: Performance | None
     encoding_aucs: dict[str, float]
-    """The k-fold AUC of each encoding that was tried."""
+    """The k-fold AUC of each encoding that was tried and could be fitted."""
 
 
 class Scatter(Schema):

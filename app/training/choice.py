@@ -142,13 +142,16 @@ def fit_best(
                 moments = learner.moments(design, sample.labels)
             else:
                 moments = scan(data, roles, terms, scheduler).moments
-        return Choice(name, fit_terms(terms, moments, classes, options), sample, scores[name], aucs)
+        fitted = fit_terms(terms, moments, classes, options)
+        measured = {each: auc for each, auc in aucs.items() if not np.isnan(scores[each]).all()}
+        return Choice(name, fitted, sample, scores[name], measured)
 
     aucs = _rank_encodings(scores, sample)
     *better, worst = aucs
     for name in better:
         with suppress(Invalid):
             return fit_with(name)
+        del aucs[name]
     return fit_with(worst)
 
 

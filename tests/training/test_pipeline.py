@@ -138,6 +138,11 @@ def test_auto_bins_a_category_of_hundreds_of_levels_without_trying_indicators():
     assert set(trained.analysis.validation.encoding_aucs) == {"woe", "boosted"}
 
 
+def test_an_encoding_that_cannot_be_fitted_is_given_no_auc():
+    aucs = fit(noise(60, 80), bad_class=1).analysis.validation.encoding_aucs
+    assert set(aucs) == {"boosted"}
+
+
 def test_a_protected_column_changes_nothing_in_the_score():
     protected = fit(loans(), bad_class="bad", protected=["region"]).document
     without = fit(loans().drop("region"), bad_class="bad").document
