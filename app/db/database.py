@@ -13,8 +13,9 @@ from sqlalchemy.engine import ExceptionContext
 from app.ids import new_id
 
 MAX_CONNECTIONS = 16
-# With these a server that has gone is noticed in seconds, not after TCP's many minutes.
-_POSTGRES_TIMEOUTS = {
+_POSTGRES_OPTIONS = {
+    "client_encoding": "utf8",
+    # With these a server that has gone is noticed in seconds, not after TCP's many minutes.
     "connect_timeout": "3",
     "tcp_user_timeout": "5000",
     "keepalives_idle": "5",
@@ -41,7 +42,7 @@ class Database:
         url = make_url(address)
         self.is_sqlite = url.get_backend_name() == "sqlite"
         if not self.is_sqlite:
-            url = url.set(drivername="postgresql+psycopg", query=_POSTGRES_TIMEOUTS | {**url.query})
+            url = url.set(drivername="postgresql+psycopg", query=_POSTGRES_OPTIONS | {**url.query})
         self.engine = create_engine(
             url,
             isolation_level="AUTOCOMMIT",

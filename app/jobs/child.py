@@ -1,6 +1,7 @@
 """The child process: it reads an order on each line of its input, and answers on its output."""
 
 import ctypes
+import errno
 import gc
 import os
 import select
@@ -19,6 +20,7 @@ from pydantic import BaseModel
 from app import logs
 from app.db import blobs
 from app.db.database import Database
+from app.errors import Problem
 from app.failures import ProblemRead, as_problem
 from app.jobs import warming
 from app.jobs.body import Body
@@ -92,12 +94,21 @@ def _carry_out(order: dict[str, Any], db: Database, settings: Settings, tell: Te
         return {"reply": _spool(outcome if isinstance(outcome, Reply) else Reply(outcome), scratch)}
     # A panic in a Rust library is no Exception.
     except BaseException as error:
-        return {"problem": ProblemRead.of(as_problem(error)).model_dump()}
+        return {"problem": ProblemRead.of(as_problem(_full_disk(error) or error)).model_dump()}
     finally:
         if work.written_blobs:
             # If this fails too, a later sweep finds them.
             with suppress(Exception), db.write() as connection:
                 blobs.abandon(connection, work.written_blobs)
+
+
+def _full_disk(error: BaseException | None) -> OSError | None:
+    """The file libraries wrap this error in their own, and keep only its text."""
+    while error:
+        if not isinstance(error, Problem) and os.strerror(errno.ENOSPC) in str(error):
+            return OSError(errno.ENOSPC, "")
+        error = error.__cause__ or error.__context__
+    return None
 
 
 def _reporter(tell: Tell) -> Callable[[float], None]:

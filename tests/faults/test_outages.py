@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 from app.demo.data import as_csv
+from app.tabular.options import MEDIA_TYPES
 from tests import servers
 from tests.faults.load import Load
 from tests.jobs.support import HeldJob, job, small_clustering
@@ -139,3 +140,17 @@ def test_files_that_cannot_grow(start_server):
         process.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
         check_recovered(server, load)
     load.check()
+
+
+def test_a_download_that_finds_the_scratch_disk_full(small_disk, postgres):
+    """Each format's writer reports a full disk in its own way."""
+    server = servers.Server(small_disk / "data", WSCORE_DATABASE_URL=postgres.new_database())
+    try:
+        api = server.start().client
+        dataset = ok(api.post("/v1/datasets", files={"file": ("a.csv", as_csv(LOANS))}))["id"]
+        urls = [f"/v1/datasets/{dataset}/rows?format={format}" for format in MEDIA_TYPES]
+        with filled(small_disk):
+            assert [api.get(url).json()["code"] for url in urls] == ["disk_full"] * len(urls)
+        assert all(api.get(url).is_success for url in urls)
+    finally:
+        server.stop()

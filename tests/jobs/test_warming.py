@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from tests.jobs.support import job, noise_dataset
@@ -28,3 +31,10 @@ def test_a_cold_cache_is_filled_once_and_no_job_compiles_after_that(start_server
         made = ok(server.client.post("/v1/clusterings", json={"dataset_id": dataset_id} | request))
         assert job(server, made["id"])["status"] == "succeeded"
         assert {path: path.stat().st_mtime for path in cache.rglob("*.nbc")} == compiled, request
+
+
+def test_the_server_itself_imports_no_heavy_library():
+    code = "import sys, app.cli, app.main; app.main.create_app(); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "numpy" in loaded
+    assert not {"polars", "scipy", "numba", "sklearn", "matplotlib", "alembic"} & set(loaded)

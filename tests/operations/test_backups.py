@@ -2,7 +2,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from sqlalchemy import select
+from sqlalchemy import select, text
 
 from app.db import blobs
 from app.db.database import Database
@@ -87,3 +87,11 @@ def test_a_damaged_or_foreign_file_restores_nothing(db, tmp_path):
         with pytest.raises(Invalid, match=name):
             restore(db, tmp_path / name, tmp_path)
     assert not any(contents(db).values())
+
+
+def test_a_backup_from_a_later_version_is_refused(db, tmp_path):
+    back_up(db, file := tmp_path / "backup")
+    with closing(Database.at(file)) as backup:
+        backup.execute(text("UPDATE alembic_version SET version_num = '9999'"))
+    with pytest.raises(Conflict, match="upgrade wscore"):
+        restore(db, file, tmp_path)
