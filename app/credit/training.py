@@ -40,14 +40,15 @@ def build_credit(
     """`w` is each row's out-of-fold score for the bad class less that for the good, or NaN."""
     assert options.bad_class is not None
     scored = np.isfinite(w)
-    if len(np.unique(is_bad[scored])) < 2:
+    design = Design(document.features, document.terms)
+    filled = np.count_nonzero(~np.isnan(raw)[:, np.unique(design.sources)], axis=1)
+    if len(np.unique(is_bad[scored])) < 2 or not filled[scored].any():
         raise Invalid.at(
             "bad_class",
             "With `bad_class`, the model is cross-validated, and there are too few rows for that. "
-            "Add rows of each class, or use fewer features.",
+            "Add filled-in rows of each class, use fewer features, or relax any `stepwise`.",
+            code="too_few_rows",
         )
-    design = Design(document.features, document.terms)
-    filled = np.count_nonzero(~np.isnan(raw)[:, np.unique(design.sources)], axis=1)
     line = fit_calibration(
         w[scored], is_bad[scored], weights[scored], may_bend=options.calibration == "auto"
     )

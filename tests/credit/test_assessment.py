@@ -78,6 +78,13 @@ def test_one_wild_value_in_training_does_not_flatten_the_probabilities(income):
     assert probability[riskiest].mean() == pytest.approx(TRUE_RISK[riskiest].mean(), abs=0.05)
 
 
+def test_a_model_that_rests_on_one_filled_cell_is_refused():
+    rows = [{"x": 1 if row == 0 else None, "y": row % 2} for row in range(40)]
+    with pytest.raises(Invalid, match="filled-in rows") as refusal:
+        train(table_from_rows(rows), TrainingOptions(target="y", bad_class=1))
+    assert refusal.value.code == "too_few_rows"
+
+
 def test_bins_rank_nearly_as_well_as_the_truth():
     document = trained(encoding="auto").document
     is_bad = [row["status"] == "bad" for row in NEW]
