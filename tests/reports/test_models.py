@@ -52,6 +52,7 @@ def test_a_credit_report_agrees_with_the_api(sqlite_api, loans):
     # At 5 to 1 the cut-off is 1/6: odds of 5 to 1, which is 20 log2(10) below 600.
     assert "below 16.67% (533.6 points)" in page.text
     assert len(page.tables["Outcomes by sex"]) == 3
+    assert ["sex", "protected", "–"] in page.tables["Features"]
     printed = [value(row[1]) for row in page.tables["Scorecard"] if row[1] != "Points"]
     points = [row["points"] for row in ok(sqlite_api.get(f"{loans}/scorecard"))["rows"]]
     assert sorted(printed) == pytest.approx(sorted(points), abs=0.051)
