@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import polars as pl
 
@@ -10,6 +10,7 @@ from app.credit.training import MAX_GROUPS
 from app.errors import Invalid, listing
 from app.limits import MAX_CLASSES, MAX_LEVELS
 from app.tabular.features import Feature
+from app.tabular.labels import match_key
 from app.tabular.summary import Tally
 from app.tabular.table import Column, Table
 from app.training.options import TrainingOptions, class_order
@@ -17,6 +18,8 @@ from app.training.options import TrainingOptions, class_order
 _ID_NAME = re.compile(r"(?i:(^|[\W_])id)$|[a-z]I[dD]$")
 # Below this, the squares of a column's spread underflow.
 _LEAST_RANGE = 1e-100
+# A class of one row, or one spelled like another, is a typo when outnumbered this many times.
+_TYPO_ODDS = 50
 
 
 @dataclasses.dataclass(frozen=True)
@@ -135,7 +138,23 @@ def _classes(target: Column, options: TrainingOptions) -> list[str]:
         raise Invalid.at("target", f"{message} Add rows of another class.", code="too_few_classes")
     _check_levels(feature_of(target, coded=True))
     classes = list(target.levels)
+    if not options.classes and not options.weights and len(classes) > 2:
+        _refuse_typos(target.levels)
     return [classes[index] for index in class_order(options.classes or classes, classes, "classes")]
+
+
+def _refuse_typos(counts: Mapping[str, int]) -> None:
+    """Under equal priors, a class that is only a slip of the hand would win many applicants."""
+    letters = {label: re.sub(r"\W", "", match_key(label)) for label in counts}
+    for label, rows in counts.items():
+        rivals = (n for other, n in counts.items() if rows == 1 or letters[other] == letters[label])
+        if max(rivals) >= _TYPO_ODDS * rows:
+            raise Invalid.at(
+                "target",
+                f"The class {listing([label])} has only {rows} of {sum(counts.values())} rows, and "
+                "looks like a typo. Correct or clear it, or list every class in `classes`.",
+                code="stray_class",
+            )
 
 
 def feature_of(column: Column, *, coded: bool) -> Feature:

@@ -81,6 +81,19 @@ def test_a_loss_that_only_bad_loans_have_is_refused_as_a_leak(encoding):
     assert refusal.value.code == "perfect_separator"
 
 
+@pytest.mark.parametrize(("label", "count"), [("godo", 1), ("Good.", 3)])
+def test_a_typo_in_the_target_is_refused_unless_it_is_listed_as_a_class(label, count):
+    rows = loans().with_columns(y=pl.when(count > ROW).then(pl.lit(label)).otherwise("y"))
+    with pytest.raises(Invalid, match=f"'{label}' has only {count} of 400 rows.*`classes`"):
+        fit(rows)
+    assert fit(rows, classes=["bad", "good", label]).document.classes[2] == label
+
+
+def test_classes_that_differ_by_a_sign_and_small_real_classes_are_kept():
+    grades = pl.Series(["A", "A+", "A-"] * 132 + ["B"] * 4)
+    assert len(fit(loans().with_columns(y=grades)).document.classes) == 4
+
+
 def test_more_features_than_rows_need_shrinkage_and_then_keep_them_all():
     rows = noise(30, 60).with_columns(pl.exclude("y") + pl.col("y"))
     with pytest.raises(Invalid, match="`shrinkage`"):
