@@ -73,10 +73,14 @@ def _open_up_to_date(path: Path, scratch: Path) -> Database:
     try:
         with backup.read() as connection:
             found = revision(connection)
+            page_size = connection.exec_driver_sql("PRAGMA page_size").scalar_one()
     except DatabaseError as error:
         raise Invalid(f"{path} is not a whole wscore backup: {error.orig}") from error
     if not found:
         raise Invalid(f"{path} is not a wscore backup")
+    # SQLite notices missing pages, but reads the lost end of a last page as zeros.
+    if path.stat().st_size % page_size:
+        raise Invalid(f"{path} is not a whole wscore backup: it was cut short")
     if found == REVISION:
         return backup
     backup.close()

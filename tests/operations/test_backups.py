@@ -80,10 +80,11 @@ def test_a_damaged_or_foreign_file_restores_nothing(db, tmp_path):
     back_up(db, whole := tmp_path / "whole")
     db.execute(keys.delete())
     (tmp_path / "cut").write_bytes(whole.read_bytes()[:-5000])
+    (tmp_path / "halved").write_bytes(whole.read_bytes()[: 8 << 14])
     (tmp_path / "text").write_text("a,b\n1,2\n" * 100)
     with closing(sqlite3.connect(tmp_path / "foreign")) as foreign:
         foreign.execute("CREATE TABLE other (x)")
-    for name in ("cut", "text", "foreign", "absent"):
+    for name in ("cut", "halved", "text", "foreign", "absent"):
         with pytest.raises(Invalid, match=name):
             restore(db, tmp_path / name, tmp_path)
     assert not any(contents(db).values())
