@@ -18,7 +18,11 @@ PEERS = {
         "pandas==3.1.2 pyarrow==27.0.0 quitefastmst==0.9.2 scikit-learn==1.9.1 uvicorn==0.58.0 "
         "uvloop==0.24.0"
     ),
-    "mlserver": "httptools==0.9.0 mlserver==1.7.1 mlserver-sklearn==1.7.1 scikit-learn==1.9.1",
+    # Without the last two pins, pip finds no set of versions that fits.
+    "mlserver": (
+        "httptools==0.9.0 mlserver==1.7.1 mlserver-sklearn==1.7.1 scikit-learn==1.9.1 "
+        "opentelemetry-instrumentation-fastapi==0.67b1 opentelemetry-instrumentation-grpc==0.67b1"
+    ),
 }
 
 
