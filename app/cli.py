@@ -164,7 +164,7 @@ def _serve(settings: Settings, options: argparse.Namespace) -> None:
 
 
 def _work(settings: Settings, _options: argparse.Namespace) -> None:
-    from app.state import running
+    from app.lifetime import running
 
     if not settings.job_slots:
         sys.exit("wscore: WSCORE_JOB_SLOTS: a worker needs at least 1")

@@ -23,6 +23,7 @@ from app.decisions import routes as decisions
 from app.exports import routes as exports
 from app.jobs import routes as jobs
 from app.keys import routes as keys
+from app.lifetime import running
 from app.models import routes as models
 from app.monitoring import routes as monitoring
 from app.page import routes as page
@@ -30,7 +31,6 @@ from app.portfolios import routes as portfolios
 from app.reports import routes as reports
 from app.scoring import routes as scoring
 from app.settings import Settings
-from app.state import running
 from app.training import routes as training
 from app.web import health, openapi, problems
 from app.web.edge import Edge

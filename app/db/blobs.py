@@ -10,25 +10,25 @@ from collections.abc import Iterable, Iterator
 from sqlalchemy import Connection, delete, exists, insert, select, update
 
 from app.db.database import Database
+from app.db.pacing import Pace
 from app.db.tables import blob_owners, blob_pieces, blobs
 from app.errors import NotFound
 
-# Small enough that a decision never waits long behind one on SQLite.
-PIECE_BYTES = 1 << 20
 _UNCLAIMED_SECONDS = 3600
 
 
 def write(db: Database, blob_id: str, chunks: Iterable[bytes]) -> None:
     this = blobs.c.id == blob_id
     db.execute(insert(blobs).values(id=blob_id, chunk_count=0, keep_until=_after_grace()))
+    pace, alive = Pace(db), update(blobs).where(this, blobs.c.keep_until.is_not(None))
     for number, chunk in enumerate(chunks):
-        for piece, start in enumerate(range(0, len(chunk) or 1, PIECE_BYTES)):
+        size = pace.step_bytes
+        for piece, start in enumerate(range(0, len(chunk) or 1, size)):
             place = {"blob_id": blob_id, "chunk": number, "piece": piece}
-            with db.write() as connection:
-                data = chunk[start : start + PIECE_BYTES]
+            with pace.step(), db.write() as connection:
+                data = chunk[start : start + size]
                 connection.execute(insert(blob_pieces), place | {"data": data})
-                if start + PIECE_BYTES >= len(chunk):
-                    alive = update(blobs).where(this, blobs.c.keep_until.is_not(None))
+                if start + size >= len(chunk):
                     connection.execute(
                         alive.values(chunk_count=number + 1, keep_until=_after_grace())
                     )
@@ -84,9 +84,10 @@ def sweep(db: Database) -> None:
         this = blobs.c.id == blob.id
         doomed = db.execute(update(blobs).where(this, unowned, expired).values(keep_until=None))
         if doomed or blob.keep_until is None:
-            pieces = blob_pieces.c.blob_id == blob.id
-            for (chunk,) in db.all(select(blob_pieces.c.chunk).where(pieces).distinct()):
-                db.execute(delete(blob_pieces).where(pieces, blob_pieces.c.chunk == chunk))
+            pace, places = Pace(db), select(*blob_pieces.primary_key).filter_by(blob_id=blob.id)
+            for place in db.all(places):
+                with pace.step():
+                    db.execute(delete(blob_pieces).filter_by(**place._asdict()))
             db.execute(delete(blobs).where(this))
 
 

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from sqlalchemy import URL, Connection, Executable, Row, Table, create_engine, event, make_url
 from sqlalchemy.dialects import postgresql, sqlite
@@ -90,11 +90,15 @@ class Database:
         """An insert that has the `on_conflict_*` methods."""
         return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
 
-    def forget_deleted(self) -> None:
-        """Empty SQLite's write-ahead log, which still holds the old pages of deleted rows."""
+    def checkpoint(self, mode: Literal["PASSIVE", "TRUNCATE"] = "PASSIVE") -> None:
+        """Copy SQLite's write-ahead log into the database."""
         if self.is_sqlite:
             with self.read() as connection:
-                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()
+                connection.exec_driver_sql(f"PRAGMA wal_checkpoint({mode})").all()
+
+    def forget_deleted(self) -> None:
+        """The log still holds the old pages of deleted rows."""
+        self.checkpoint("TRUNCATE")
 
     def check_room(self) -> None:
         """Raise while Postgres's disk is full: it goes on taking small updates, but no new rows."""

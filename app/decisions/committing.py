@@ -69,6 +69,9 @@ class Groups(Generic[Item]):
         self._draining: asyncio.Task[None] | None = None
         self._group_began = 0.0
 
+    def is_live(self) -> bool:
+        return time.monotonic() - self._group_began < 0.5
+
     def submit(self, item: Item, size: int) -> asyncio.Future[Record]:
         if self._draining is None:
             self._draining = asyncio.create_task(self._drain())

@@ -12,10 +12,11 @@ from starlette.types import Receive, Scope, Send
 from app.db import facts
 from app.demo.data import BANK_FUNCTION, CARS, IRIS, as_csv, synthetic_loans
 from app.keys.service import ADMIN_KEY_FILE, admin_key
+from app.lifetime import running
 from app.main import create_api
 from app.scoring.routes import APPLICANT
 from app.settings import Settings
-from app.state import State, running
+from app.state import State
 
 LOANS_FILE = "synthetic-loans.csv"
 _LOAN_OPTIONS = {

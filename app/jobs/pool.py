@@ -16,7 +16,7 @@ import psutil
 from app import logs
 from app.errors import Unavailable
 from app.failures import ProblemRead, out_of_memory
-from app.jobs import warming
+from app.jobs import cores, warming
 from app.jobs.queue import Lease
 from app.jobs.work import Reply
 from app.keys.service import Caller
@@ -40,7 +40,8 @@ class Order:
 
 
 class Pool:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, is_scoring: Callable[[], bool]) -> None:
+        self._is_scoring = is_scoring
         self._most_bytes = settings.job_memory_mib * MIB
         self._most_idle_bytes = min(_MOST_IDLE_BYTES, self._most_bytes * 3 // 4)
         self._environment = warming.child_environment(settings)
@@ -87,6 +88,7 @@ class Pool:
         assert child.stdin and child.stdout
         child.stdin.write(orjson.dumps(order, default=_plain, option=orjson.OPT_APPEND_NEWLINE))
         while True:
+            cores.confine(child.pid, spare_one=self._is_scoring())
             with suppress(TimeoutError):
                 line = await asyncio.wait_for(child.stdout.readline(), _WATCH_SECONDS)
                 if not line.endswith(b"\n"):

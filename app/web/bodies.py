@@ -41,7 +41,7 @@ async def spool(source: AsyncIterator[bytes], path: Path) -> None:
         held = bytearray()
         async for block in source:
             held += block
-            if len(held) >= 4 * MIB:
+            if len(held) >= MIB:
                 await to_thread(file.write, held)
                 held.clear()
         file.write(held)

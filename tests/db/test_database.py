@@ -5,6 +5,7 @@ from sqlalchemy import insert, select, update
 
 from app.db import blobs, facts, tables
 from app.errors import NotFound
+from app.settings import MIB
 
 
 def test_a_failed_transaction_leaves_nothing_and_no_lock(db):
@@ -25,7 +26,7 @@ def test_commits_reach_the_disk(db):
 
 
 def test_a_blob_lives_until_its_last_owner_lets_go(db):
-    chunks = [b"", b"small", bytes(range(256)) * (blobs.PIECE_BYTES // 256) + b"and more"]
+    chunks = [b"", b"small", bytes(range(256)) * (MIB // 256) + b"and more"]
     blobs.write(db, "blob", chunks)
     with db.write() as connection:
         for owner in ("first", "second", "second"):

@@ -12,6 +12,7 @@ from app.errors import Conflict, Invalid
 from app.keys import service
 from app.keys.schemas import KeyCreate
 from app.operations.backups import back_up, restore
+from app.settings import MIB
 from tests.faults.load import Load
 from tests.jobs.support import job, small_clustering
 from tests.servers import Server, wscore
@@ -65,7 +66,7 @@ def test_a_backup_taken_under_load_restores_into_either_database(
 
 def test_a_backup_holds_every_row_and_overwrites_nothing(db, tmp_path):
     service.create(db, KeyCreate(name="form", scopes=["score"]))
-    blobs.write(db, "blob", [bytes([number]) * blobs.PIECE_BYTES for number in range(9)])
+    blobs.write(db, "blob", [bytes([number]) * MIB for number in range(9)])
     back_up(db, file := tmp_path / "backup.db")
     with closing(Database.at(file)) as backup:
         assert contents(backup) == contents(db)
