@@ -1,142 +1,26 @@
 """Every way of saving one synthetic portfolio must read as the clean file does."""
 
-import csv
-import gzip
 import hashlib
-import io
-import json
-import zipfile
 from datetime import datetime
 
 import numpy as np
-import openpyxl
 import polars as pl
 import pyreadstat
 import pytest
 
-from app.errors import Invalid, TooLarge
+from app.errors import Invalid
 from app.tabular import delimited
-from app.tabular.options import ReadOptions
-from app.tabular.reading import read_table
-
-HEADER = ["id", "income", "ratio", "loans", "region", "risk"]
-RANDOM = np.random.default_rng(5)
-ROWS = [
-    [
-        f"{row + 1:05}",
-        round(float(RANDOM.uniform(-2_000, 2_000_000)), 2),
-        None if row % 9 == 4 else round(float(RANDOM.uniform(0, 60)), 11),
-        int(RANDOM.integers(0, 1_500)) * 10,
-        None if row % 11 == 3 else str(RANDOM.choice(["north", "south", "east coast"])),
-        str(RANDOM.choice(["good", "bad"])),
-    ]
-    for row in range(120)
-]
-CLEAN = pl.DataFrame(ROWS, schema=HEADER, orient="row")
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, **options):
-        path = tmp_path / "upload [1]"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(path, "clients", ReadOptions(**options), tmp_path)
-
-    return read
-
-
-def frame_of(table):
-    return pl.concat(table.chunks([column.name for column in table.columns]))
-
-
-def cells(table, name):
-    return frame_of(table)[name].to_list()
-
-
-def as_text(number=str, gap="", header=HEADER, rows=ROWS, **dialect):
-    text = io.StringIO()
-    writer = csv.writer(text, **{"lineterminator": "\n", **dialect})
-    writer.writerow(header)
-    for row in rows:
-        writer.writerow(gap if c is None else c if isinstance(c, str) else number(c) for c in row)
-    return text.getvalue()
-
-
-def grouped(thousands, decimal):
-    return lambda number: f"{number:,}".translate(str.maketrans({",": thousands, ".": decimal}))
-
-
-def as_workbook(sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    return written(book.save)
-
-
-def written(write):
-    file = io.BytesIO()
-    write(file)
-    return file.getvalue()
-
-
-TEXT = as_text()
-FORMS = {
-    "clean": TEXT,
-    "tabs": as_text(delimiter="\t"),
-    "bars": as_text(delimiter="|"),
-    "semicolons": as_text(delimiter=";"),
-    "decimal commas": as_text(grouped("", ","), delimiter=";"),
-    "quoted decimal commas": as_text(grouped("", ",")),
-    "thousands commas": as_text(grouped(",", ".")),
-    "thousands points": as_text(grouped(".", ","), delimiter=";"),
-    "thousands spaces": as_text(grouped("\xa0", ","), delimiter=";").encode("cp1250"),
-    "thousands apostrophes": as_text(grouped("'", ".")),
-    "dollars": as_text(lambda number: f"${number:,}" if number >= 0 else f"(${-number:,})"),
-    "złoty": as_text(lambda n: grouped(" ", ",")(n) + " zł", delimiter=";").encode("cp1250"),
-    "percent": as_text(lambda number: f"{number}%"),
-    "exponents": as_text(lambda number: f"{number:.17E}"),
-    "all quoted": as_text(quoting=csv.QUOTE_ALL),
-    "byte-order mark": TEXT.encode("utf-8-sig"),
-    "utf-16": as_text(delimiter="\t", lineterminator="\r\n").encode("utf-16"),
-    "windows line ends": as_text(lineterminator="\r\n"),
-    "mac line ends": as_text(lineterminator="\r"),
-    "no last line end": TEXT.rstrip(),
-    "title": "Loan book, March\n\n" + TEXT,
-    "padded title": "Loan book,,,,,\nExported:,2024-03-01,,,,\n,,,,,\n" + TEXT,
-    "group names": "Client,Money,,Debt,Place,\n" + TEXT,
-    "separator line": "sep=;\n" + as_text(delimiter=";"),
-    "empty rows": TEXT.replace("\n00007", "\n\n  \n,,,,,\n00007") + ",,,,,\n\n",
-    "empty columns": "".join(f",{line},,\n" for line in TEXT.splitlines()),
-    "row numbers": "".join(f"{row or ''},{line}\n" for row, line in enumerate(TEXT.splitlines())),
-    "totals": TEXT + "Total,123456,,99,,\n",
-    "stray spaces": TEXT.replace(",", " , "),
-    "spaces before quotes": as_text(quoting=csv.QUOTE_ALL).replace(",", ", "),
-    "NA": as_text(gap="NA"),
-    "question marks": as_text(gap="?"),
-    "gzip": gzip.compress(as_text(delimiter="\t").encode()),
-    "parquet": written(CLEAN.write_parquet),
-    "categories": written(CLEAN.cast({"risk": pl.Categorical}).write_parquet),
-    "NaN": written(CLEAN.with_columns(pl.col("ratio").fill_null(np.nan)).write_parquet),
-    "arrow": written(CLEAN.write_ipc),
-    "arrow stream": written(CLEAN.write_ipc_stream),
-    "json lines": CLEAN.write_ndjson(),
-    "sparse json lines": "\ufeff"
-    + "\r\n\r\n".join(
-        json.dumps({key: value for key, value in row.items() if value is not None})
-        for row in CLEAN.to_dicts()
-    ),
-    "workbook": as_workbook({"Data": [HEADER, *ROWS]}),
-    "untidy workbook": as_workbook(
-        {
-            "Cover": [["Prepared for the board"]],
-            "Data": [["Loan book"], [], [None, *HEADER], []]
-            + [[None, *("?" if cell is None else cell for cell in row)] for row in ROWS],
-        }
-    ),
-}
+from tests.tabular.forms import (
+    CLEAN,
+    FORMS,
+    HEADER,
+    ROWS,
+    TEXT,
+    as_text,
+    as_workbook,
+    cells,
+    frame_of,
+)
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -314,88 +198,5 @@ def test_spss_labels_and_missing_values(read, tmp_path):
     assert cells(read(content, types={"risk": "number"}), "risk") == [1, 2, None]
 
 
-def zipped(parts):
-    def write(file):
-        with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=4) as archive:
-            for name, content in parts.items():
-                archive.writestr(name, content)
-
-    return written(write)
-
-
-REFUSED = {
-    "empty": ("", {}, "empty"),
-    "header only": ("a,b\n", {}, "no rows"),
-    "no header": ("A11,6,good\nA12,48,bad\n", {}, "read.header_row"),
-    "repeated name": ("a,A\n1,2\n", {}, "More than one column"),
-    "short row": ("a,b,c\n1,2,3\n4,5\n", {}, "Row 2 .* this row has 2"),
-    "long row": ("a,b\n1,2\n3,4\n5,6,7\n", {}, "Row 3 .* this row has 3"),
-    "open quote": ('a,b\n1,2\n3,"x\n5,6\n', {}, "line 3 opens a quote"),
-    "open quote, long file": ('a,b\n1,"x\n' + f"2,{'y' * 200}\n" * 900, {}, "opens a quote"),
-    "comma": ('a,b\n1,"1,234"\n2,"5,678"\n', {}, "read.decimal"),
-    "point": ("a;b\n1;1.234\n2;5.678\n", {}, "read.decimal"),
-    "two currencies": ("a,b\n1,$5\n2,$6\n3,€7\n", {}, "Row 3 .*€7"),
-    "lone zero": ("a,b\n1,50\n2,50\n3,0120\n", {}, "Row 3 .*0120"),
-    "bad date": ("a,b\n1,2024-01-31\n2,2024-02-31\n3,2024-03-31\n", {}, "Row 2 .*2024-02-31"),
-    "unknown type": (TEXT, {"types": {"wage": "text"}}, "'wage'"),
-    "unknown sheet": (FORMS["workbook"], {"sheet": "Nope"}, "Choose from 'Data'"),
-    "wrong encoding": ("a,b\n1,zły\n".encode("cp1250"), {"encoding": "utf8"}, "read.encoding"),
-    "json array": ('[{"a": 1}]', {}, "JSON array"),
-    "json line": ('{"a": 1}\n{"a": \n', {}, "Line 2"),
-    "old workbook": (b"\xd0\xcf\x11\xe0" + bytes(100), {}, "old .xls"),
-    "zip": (zipped({"a.csv": TEXT}), {}, "zip archive"),
-    "spss": (b"$FL2" + bytes(100), {}, "damaged"),
-    **{
-        f"cut {form}": (FORMS[form][:-200], {}, "damaged")
-        for form in ("gzip", "parquet", "arrow", "workbook")
-    },
-}
-
-
-@pytest.mark.parametrize("case", REFUSED)
-def test_refusals_name_the_cause(read, case):
-    content, options, message = REFUSED[case]
-    with pytest.raises(Invalid, match=message):
-        read(content, **options)
-
-
 def test_no_header_when_told(read):
     assert cells(read("A11,6\nA12,48\n", header_row=0), "column_2") == [6, 48]
-
-
-def test_over_compressed_and_over_size_files_are_refused(read):
-    zeros = bytes(70 << 20)
-    far_corner = '<worksheet><dimension ref="A1:XFD1048576"/></worksheet>'
-    for content in (
-        gzip.compress(zeros, 4),
-        zipped({"xl/workbook.xml": zeros}),
-        zipped({"xl/workbook.xml": "", "xl/worksheets/sheet1.xml": far_corner}),
-        ",".join(f"c{column}" for column in range(2001)) + "\n" + "1," * 2000 + "1",
-    ):
-        with pytest.raises(TooLarge):
-            read(content)
-
-
-def test_a_damaged_length_in_arrow_is_refused(read):
-    whole = written(pl.DataFrame({"a": [1.5]}).write_ipc_stream)
-    outcomes = set()
-    for position in range(7, len(whole), 4):
-        try:
-            outcomes.add(read(whole[:position] + b"\x7f" + whole[position + 1 :]).row_count)
-        except Invalid:
-            outcomes.add("refused")
-    assert outcomes == {1, "refused"}
-
-
-def test_mangled_files_are_read_or_refused_but_never_crash(read):
-    random = np.random.default_rng(1)
-    outcomes = set()
-    for form in ["clean", "utf-16", "złoty", "gzip", "json lines", "workbook", "parquet"] * 3:
-        content = bytearray(FORMS[form].encode() if isinstance(FORMS[form], str) else FORMS[form])
-        for position in random.integers(0, len(content), 2):
-            content[position] = random.integers(0, 256)
-        try:
-            outcomes.add(read(bytes(content)).row_count > 100)
-        except Invalid:
-            outcomes.add("refused")
-    assert outcomes == {True, "refused"}
