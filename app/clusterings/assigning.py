@@ -28,7 +28,7 @@ _FARTHEST = 1e12
 def one(work: Work, clustering_id: str) -> Assignment:
     done = service.load(work.db, clustering_id)
     row = _named(done, work.body.json(Client).features)
-    points = _points(work.db, done, get_table(work.db, [row], None))
+    points = _points(work.db, done, get_table(work, [row], None))
     clusters, memberships = _assign(work.db, done, points)
     gaps = service.load_part(work.db, done, "centers")["centers"] - points
     return Assignment(
@@ -40,7 +40,7 @@ def one(work: Work, clustering_id: str) -> Assignment:
 
 def many(work: Work, clustering_id: str) -> dict[str, Any]:
     done, data = service.load(work.db, clustering_id), work.body.json(Data)
-    points = _points(work.db, done, get_table(work.db, data.rows, data.dataset_id))
+    points = _points(work.db, done, get_table(work, data.rows, data.dataset_id))
     clusters, memberships = _assign(work.db, done, points)
     return {"labels": clusters, "memberships": memberships}
 

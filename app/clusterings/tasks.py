@@ -36,7 +36,7 @@ _LIBRARY_BYTES = 400 * MIB
 
 def submit(work: Work) -> Reply:
     request = work.body.json(ClusteringCreate)
-    table = get_table(work.db, request.rows, request.dataset_id)
+    table = get_table(work, request.rows, request.dataset_id)
     options = ClusteringOptions(**{n: getattr(request, n) for n in ClusteringOptions.model_fields})
     inputs, plan = choose_inputs(table, options), _plan(options)
     terms = [name for name, _ in terms_of(inputs.features)]

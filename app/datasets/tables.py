@@ -8,7 +8,7 @@ from app.datasets import service
 from app.datasets.schemas import StoredTable
 from app.db import blobs
 from app.db.database import Database
-from app.errors import Invalid
+from app.errors import Forbidden, Invalid
 from app.jobs.body import Upload
 from app.jobs.work import Work
 from app.tabular.options import ReadOptions
@@ -19,12 +19,15 @@ from app.tabular.table import Table
 Rows = Sequence[Mapping[str, Any]]
 
 
-def get_table(db: Database, rows: Rows | None, dataset_id: str | None) -> Table:
+def get_table(work: Work, rows: Rows | None, dataset_id: str | None) -> Table:
     """The data of a request, which gives one of the two."""
     if rows is not None and dataset_id is None:
         return table_from_rows(rows)
     if rows is None and dataset_id is not None:
-        return open_table(db, service.find(db, dataset_id)[1].table)
+        # Scoring or assigning a dataset would show its rows to a key that may not read them.
+        if not work.caller.may("train"):
+            raise Forbidden("Using a stored dataset needs a key that also has the scope train.")
+        return open_table(work.db, service.find(work.db, dataset_id)[1].table)
     raise Invalid.at("rows", "Send the data either as `rows` or as a `dataset_id`.")
 
 

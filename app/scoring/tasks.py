@@ -7,7 +7,6 @@ import polars as pl
 
 from app.datasets.tables import get_table
 from app.decisions import record as records
-from app.errors import Forbidden
 from app.jobs.work import Reply, Work
 from app.models import store
 from app.scoring import batch
@@ -36,10 +35,7 @@ def score_batch(
 
 def _with_columns(work: Work, scorer: Scorer, request: Batch) -> bytes:
     """The dataset's columns go into the record, which must outlive the dataset."""
-    # Scoring a dataset copies it into a decision that the caller may read.
-    if not work.caller.may("train"):
-        raise Forbidden("Scoring a stored dataset needs a key that also has the scope train.")
-    table = get_table(work.db, None, request.dataset_id)
+    table = get_table(work, None, request.dataset_id)
     batch.check_size(scorer, table.row_count)
     names = feature_columns([column.name for column in table.columns], scorer.document.features)
     frame = pl.concat(table.chunks(list(names.values())))

@@ -29,7 +29,7 @@ from app.training.schemas import (
 
 def from_json(work: Work, as_job: bool) -> Reply:
     body = work.body.json(ModelCreate)
-    table = get_table(work.db, body.rows, body.dataset_id)
+    table = get_table(work, body.rows, body.dataset_id)
     return (_queue if as_job else _train)(work, table, body, body.dataset_id)
 
 
@@ -102,5 +102,5 @@ def from_coefficients(work: Work) -> Reply:
 def evaluate(work: Work, model: str) -> Performance:
     document = store.load(work.db, model).document
     body = work.body.json(EvaluationCreate)
-    table = get_table(work.db, body.rows, body.dataset_id)
+    table = get_table(work, body.rows, body.dataset_id)
     return evaluation.evaluate(document, table, body.target, body.weights)

@@ -107,6 +107,15 @@ def test_noise_is_cluster_zero_and_is_left_out_of_training(sqlite_api):
     assert sqlite_api.post(f"{url}/dataset", json={"column": "X"}).status_code == 422
 
 
+def test_a_score_key_assigns_rows_but_no_stored_dataset(sqlite_server):
+    admin, front_end = sqlite_server.client, sqlite_server.client_for("score")
+    url = finish(admin, rows=rows_of(BLOBS), method="kmeans", k=3)[0]
+    stored = {"dataset_id": ok(admin.post(f"{url}/dataset"))["id"]}
+    by_rows = ok(front_end.post(f"{url}/assign/batch", json={"rows": rows_of(BLOBS)}))
+    assert ok(admin.post(f"{url}/assign/batch", json=stored)) == by_rows
+    assert front_end.post(f"{url}/assign/batch", json=stored).status_code == 403
+
+
 def test_categories_and_gaps_are_used_and_named(sqlite_api):
     regions, incomes = ["north", "South", "south", None], [1, 2, None, 9]
     rows = [{"region": r, "income": i} for r, i in zip(regions, incomes, strict=True)] * 3
