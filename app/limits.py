@@ -9,7 +9,7 @@ MAX_NAME_LENGTH = 200
 # Squares and their sums stay far from overflow below this.
 MAX_MAGNITUDE = 1e100
 # Numbers in one model's matrices, or in the W functions of one answer.
-MAX_MODEL_NUMBERS = 10_000_000
+MAX_MODEL_NUMBERS = 15_000_000
 # Numbers in the answer to one batch; larger work goes to file scoring.
 MAX_BATCH_NUMBERS = 20_000_000
 MAX_SINGLE_BODY_BYTES = 1 << 20
