@@ -117,7 +117,10 @@ class Inputs:
             return self._readers[index](cell)
         except ValueError:
             feature = self._features[index]
-            faults.append(Fault(complaint(feature, cell), feature.name, row))
+            message = complaint(feature, cell)
+            if feature.type == "number" and isinstance(cell, str):
+                message += " That is text: send a number without quotes."
+            faults.append(Fault(message, feature.name, row))
             return nan
 
 

@@ -1,4 +1,4 @@
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
 from pydantic import Field, StrictBool, model_validator
 
@@ -30,8 +30,8 @@ class BatchRequest(ScoreOptions):
 class Batch(ScoreOptions):
     """`BatchRequest` with its cells unchecked: a bad one spoils its row, not the request."""
 
-    rows: Annotated[Any, Field(None)]
-    columns: Annotated[Any, Field(None)]
+    rows: Any = None
+    columns: Any = None
     dataset_id: Name | None = None
 
     @property
