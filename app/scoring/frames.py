@@ -8,9 +8,10 @@ from app.scoring.engine import Scored, Scorer
 
 
 def answer_frame(scorer: Scorer, scored: Scored, first_row: int = 1) -> pl.DataFrame:
-    return pl.DataFrame(
+    columns = [
         pl.Series(name, column.tolist(), dtype=pl.String)
         if column.dtype == object
         else pl.Series(name, np.ascontiguousarray(column), nan_to_null=scored.good is not None)
         for name, column in answers.flat(scorer, scored, first_row).items()
-    )
+    ]
+    return pl.DataFrame(columns)

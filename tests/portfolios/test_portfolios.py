@@ -153,3 +153,13 @@ def test_cells_are_read_in_the_light_of_the_model(sqlite_api):
     options = json.dumps({"read": {"percent": "fraction"}})
     scored = rows_of(score(sqlite_api, model, probes.write_csv(), options=options))
     assert [float(row["posterior_bad"]) for row in scored] == pytest.approx(EXPECTED, abs=1e-9)
+
+
+def test_fifty_classes_add_over_a_thousand_columns(sqlite_api):
+    rows = pl.DataFrame(
+        {"x": np.arange(150) // 3 * 10 + np.arange(150) % 3, "y": np.arange(150) // 3}
+    )
+    answer = score(sqlite_api, train(sqlite_api, rows), rows.write_csv()).raise_for_status()
+    scored = pl.read_csv(answer.content)
+    assert scored["class"].equals(rows["y"])
+    assert sum(name.startswith("w_") for name in scored.columns) == 50 * 49 // 2
