@@ -86,7 +86,8 @@ def _for_csv(cells: pl.Series) -> pl.Series:
                 .alias(cells.name)
             )
     elif cells.dtype == pl.Float64:
-        if _is_whole(cells.head(50)) and _is_whole(cells):
+        # One fraction is enough to spare a look at the rest.
+        if not any(cell % 1 for cell in cells.head(8).to_list() if cell) and _is_whole(cells):
             return cells.cast(pl.Int64)
     elif cells.dtype == pl.Datetime and (cells.dt.truncate("1d") == cells).all():
         return cells.dt.date()

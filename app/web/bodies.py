@@ -5,10 +5,11 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 
 from starlette.requests import Request
-from starlette.types import Receive
+from starlette.types import Message, Receive
 
 from app.errors import Invalid, TooLarge
 from app.settings import MIB
+from app.web.edge import header
 
 
 def refuse_if_over(size: int, limit: int) -> None:
@@ -19,21 +20,29 @@ def refuse_if_over(size: int, limit: int) -> None:
         )
 
 
-async def blocks(receive: Receive, limit: int) -> AsyncIterator[bytes]:
-    size, more = 0, True
+async def blocks(receive: Receive, limit: int, size: int = 0) -> AsyncIterator[bytes]:
+    """The body after the `size` bytes that have been read already."""
+    more = True
     while more:
-        message = await receive()
-        if message["type"] == "http.disconnect":
-            raise Invalid("The client hung up before the body ended.", code="client_gone")
-        size += len(block := message.get("body", b""))
-        refuse_if_over(size, limit)
-        more = message.get("more_body", False)
+        block, more = _opened(await receive(), size, limit)
+        size += len(block)
         yield block
 
 
 async def read(request: Request, limit: int) -> bytes:
-    refuse_if_over(int(request.headers.get("content-length", 0)), limit)
-    return b"".join([block async for block in blocks(request.receive, limit)])
+    refuse_if_over(int(header(request, b"content-length") or 0), limit)
+    first, more = _opened(await request.receive(), 0, limit)
+    if not more:
+        return first
+    return b"".join([first, *[rest async for rest in blocks(request.receive, limit, len(first))]])
+
+
+def _opened(message: Message, size: int, limit: int) -> tuple[bytes, bool]:
+    if message["type"] == "http.disconnect":
+        raise Invalid("The client hung up before the body ended.", code="client_gone")
+    block = message.get("body", b"")
+    refuse_if_over(size + len(block), limit)
+    return block, message.get("more_body", False)
 
 
 async def spool(source: AsyncIterator[bytes], path: Path) -> None:

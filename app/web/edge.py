@@ -1,16 +1,23 @@
 """The outermost layer: a request id, the access log and the metrics, in plain ASGI for speed."""
 
-import os
+import random
 import re
 import time
 from contextlib import suppress
 
+from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app import logs
 from app.web import metrics
 
 _is_plain = re.compile(rb"[\w.-]{1,64}").fullmatch
+
+
+def header(request: Request, name: bytes) -> str | None:
+    """As `request.headers.get`, which searches them all anew, at a cost that scoring feels."""
+    value = request.scope["state"]["headers"].get(name)
+    return None if value is None else str(value, "latin-1")
 
 
 class Edge:
@@ -22,9 +29,10 @@ class Edge:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         started = time.perf_counter()
-        request_id = dict(scope["headers"]).get(b"x-request-id")
+        headers = scope["state"]["headers"] = dict(scope["headers"])
+        request_id = headers.get(b"x-request-id")
         if not (request_id and _is_plain(request_id)):
-            request_id = os.urandom(8).hex().encode()
+            request_id = b"%016x" % random.getrandbits(64)
         status = 500
 
         async def tagged(message: Message) -> None:
