@@ -84,7 +84,11 @@ def train(server, rows=None, **options):
 
 def train_with_credit(server):
     """The same 20 features, five of them cut into categories, with bins and the `credit` block."""
-    cut = pl.col(NAMES[:5]).bin_intervals([-1, -0.3, 0.3, 1], labels=list("abcde")).cast(pl.String)
+    cut = (
+        pl.col(NAMES[:5])
+        .bin_intervals([-1.0, -0.3, 0.3, 1.0], labels=list("abcde"))
+        .cast(pl.String)
+    )
     rows = pl.DataFrame(TRAINING, NAMES).with_columns(cut, y=LABELS).to_dicts()
     applicant = {name: rows[0][name] for name in NAMES}
     return train(server, rows, bad_class="bad", encoding="woe"), {"features": applicant}
