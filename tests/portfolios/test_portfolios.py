@@ -163,3 +163,13 @@ def test_fifty_classes_add_over_a_thousand_columns(sqlite_api):
     scored = pl.read_csv(answer.content)
     assert scored["class"].equals(rows["y"])
     assert sum(name.startswith("w_") for name in scored.columns) == 50 * 49 // 2
+
+
+def test_pairs_whose_names_read_alike_each_keep_their_w(sqlite_api):
+    rows = pl.DataFrame({"x": range(12), "y": np.repeat(["a", "a_vs_b", "b_vs_c", "c"], 3)})
+    model = train(sqlite_api, rows)
+    alone = sqlite_api.post(f"/v1/models/{model}/score", json={"features": [1]}).json()
+    w = {(pair["i"], pair["j"]): pair["value"] for pair in alone["w"]}
+    (scored,) = rows_of(score(sqlite_api, model, "x\n1\n"))
+    assert float(scored["w_a_vs_b_vs_c"]) == w["a", "b_vs_c"]
+    assert float(scored["w_a_vs_b_vs_c_"]) == w["a_vs_b", "c"]
