@@ -130,6 +130,11 @@ def usable_terms(terms: Sequence[Term], moments: Moments) -> tuple[Ints, list[st
     ]
     if not len(varying):
         message = f"Every feature is constant: {listing(term_groups(terms))}. Add one that varies."
+        if len(unbinned):
+            message = (
+                f"All values of {listing(term_groups(terms))} fell into one bin, for too few rows "
+                "or too little effect. Add rows or features, or set `encoding` to 'plain'."
+            )
         raise Invalid.at("features", message, code="no_features")
     return np.setdiff1d(varying, collinear), notes, singular
 

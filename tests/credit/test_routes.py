@@ -116,3 +116,11 @@ def test_the_scorecard_needs_a_credit_model(sqlite_api, model):
         sqlite_api.post(f"{plain}/derive", json={}),
     ):
         assert (refused.status_code, refused.json()["code"]) == (409, "not_a_credit_model")
+
+
+def test_features_that_binning_flattens_are_not_called_constant(sqlite_api):
+    rows = [{"x": x, "y": "ab"[x % 2]} for x in range(6)]
+    request = {"rows": rows, "target": "y", "encoding": "woe"}
+    refusal = sqlite_api.post("/v1/models", json=request).json()
+    assert refusal["code"] == "no_features" and "'x' fell into one bin" in refusal["detail"]
+    assert sqlite_api.post("/v1/models", json=request | {"encoding": "plain"}).is_success
