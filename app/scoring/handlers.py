@@ -18,7 +18,7 @@ from app.settings import MIB
 from app.state import State
 from app.web import bodies
 from app.web.call import CallContext
-from app.web.edge import header
+from app.web.headers import header
 
 # A batch below both takes a few milliseconds, less than handing it to another process would.
 _INLINE_BYTES = MIB
@@ -51,7 +51,7 @@ async def _score_batch(request: Request, model: str, body: bytes, origin: Origin
     call = CallContext(request)
     scorer = await call.state.catalog.scorer(model)
     options = validate(ScoreOptions, _query_options(request, body))
-    accept = header(request, b"accept") or ""
+    accept = header(request.scope, b"accept") or ""
     arrow = "arrow" in accept or (records.is_arrow(body) and "json" not in accept)
     if applicants := _read_if_small(scorer, body, options):
         record = batch.decide(scorer, body, applicants, origin, arrow=arrow)
@@ -88,7 +88,7 @@ def _query_options(request: Request, body: bytes) -> dict[str, object]:
 
 
 def _origin(request: Request, model: str, body: bytes) -> Origin:
-    key = header(request, b"idempotency-key")
+    key = header(request.scope, b"idempotency-key")
     return records.origin(request.scope["state"]["caller"].id, model, key, body)
 
 

@@ -11,7 +11,7 @@ from app.scoring import handlers
 from app.scoring.schemas import BatchAnswer, BatchRequest, ScoreAnswer, ScoreRequest
 from app.web import problems
 from app.web.access import admit
-from app.web.edge import header
+from app.web.headers import header
 from app.web.parameters import IdempotencyKey, ModelPath
 from app.web.routing import api_router, operation
 
@@ -85,7 +85,7 @@ class FastLane:
         scope["route"] = router.routes[bool(is_batch)]
         request, shared = Request(scope, receive), scope["state"]
         try:
-            authorization = header(request, b"authorization") or ""
+            authorization = header(scope, b"authorization") or ""
             shared["caller"] = await admit(shared["service"], authorization, ["score"])
             handle = handlers.score_many if is_batch else handlers.score_one
             response = await handle(request, model)

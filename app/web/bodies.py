@@ -9,7 +9,7 @@ from starlette.types import Message, Receive
 
 from app.errors import Invalid, TooLarge
 from app.settings import MIB
-from app.web.edge import header
+from app.web.headers import header
 
 
 def refuse_if_over(size: int, limit: int) -> None:
@@ -30,7 +30,7 @@ async def blocks(receive: Receive, limit: int, size: int = 0) -> AsyncIterator[b
 
 
 async def read(request: Request, limit: int) -> bytes:
-    refuse_if_over(int(header(request, b"content-length") or 0), limit)
+    refuse_if_over(int(header(request.scope, b"content-length") or 0), limit)
     first, more = _opened(await request.receive(), 0, limit)
     if not more:
         return first

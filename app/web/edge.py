@@ -5,19 +5,13 @@ import re
 import time
 from contextlib import suppress
 
-from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app import logs
 from app.web import metrics
+from app.web.headers import header
 
-_is_plain = re.compile(rb"[\w.-]{1,64}").fullmatch
-
-
-def header(request: Request, name: bytes) -> str | None:
-    """As `request.headers.get`, which searches them all anew, at a cost that scoring feels."""
-    value = request.scope["state"]["headers"].get(name)
-    return None if value is None else str(value, "latin-1")
+_is_plain = re.compile(r"[\w.-]{1,64}", re.ASCII).fullmatch
 
 
 class Edge:
@@ -29,17 +23,16 @@ class Edge:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         started = time.perf_counter()
-        headers = scope["state"]["headers"] = dict(scope["headers"])
-        request_id = headers.get(b"x-request-id")
+        request_id = header(scope, b"x-request-id")
         if not (request_id and _is_plain(request_id)):
-            request_id = b"%016x" % random.getrandbits(64)
+            request_id = f"{random.getrandbits(64):016x}"
         status = 500
 
         async def tagged(message: Message) -> None:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
-                message["headers"] = [*message["headers"], (b"x-request-id", request_id)]
+                message["headers"] = [*message["headers"], (b"x-request-id", request_id.encode())]
             await send(message)
 
         # Starlette raises again what it has answered, and the server would log the message.
@@ -56,7 +49,7 @@ class Edge:
             logs.write(
                 "error" if status >= 500 else "info",
                 "request",
-                request_id=request_id.decode(),
+                request_id=request_id,
                 method=method,
                 route=route,
                 status=status,
