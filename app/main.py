@@ -2,6 +2,7 @@
 
 import gc
 import sys
+import warnings
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache
@@ -10,6 +11,7 @@ from typing import Any
 import orjson
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
+from pydantic.warnings import UnsupportedFieldAttributeWarning
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp
 
@@ -66,6 +68,8 @@ def create_api(settings: Settings) -> FastAPI:
             api.openapi = cache(lambda: openapi.build(api, demo_ids))  # type: ignore[method-assign]
             yield {"service": state}
 
+    # FastAPI hides this warning of its own making, but not for schemas that are built on first use.
+    warnings.filterwarnings("ignore", category=UnsupportedFieldAttributeWarning)
     api = FastAPIOffline(
         title="wscore",
         version=__version__,
