@@ -4,7 +4,6 @@ from fastapi import Query, Response
 
 from app.errors import Invalid
 from app.exports.schemas import MEDIA_TYPES, ModelFile, ModelFormat
-from app.limits import MAX_COLUMNS
 from app.models.schemas import ModelRead
 from app.schema import Name
 from app.web.call import Call
@@ -41,9 +40,7 @@ async def export_model(
     ] = None,
     keep: Annotated[
         list[Name] | None,
-        Query(
-            max_length=MAX_COLUMNS, description="For SQL: columns to copy; the inputs by default"
-        ),
+        Query(description="For SQL: columns to copy; the inputs by default"),
     ] = None,
 ) -> Response:
     """JSON for `POST /v1/models/import`, PMML 4.4, or a query for SQLite and Postgres."""

@@ -2,6 +2,8 @@
 
 import gzip
 import io
+from contextlib import closing
+from http.client import HTTPConnection
 
 import numpy as np
 import orjson
@@ -157,3 +159,13 @@ def test_the_limit_on_rows_at_a_smaller_scale(monkeypatch, tmp_path):
     assert read(1000).row_count == 1000
     with pytest.raises(TooLarge):
         read(1001)
+
+
+def test_the_longest_url(sqlite_server):
+    def status(length):
+        # httpx refuses such a URL itself.
+        with closing(HTTPConnection("127.0.0.1", sqlite_server.client.base_url.port)) as connection:
+            connection.request("GET", "/healthz?".ljust(length, "x"))
+            return connection.getresponse().status
+
+    assert (status((64 << 10) - 1), status(64 << 10)) == (200, 400)
