@@ -28,7 +28,7 @@ from app.models.document import ModelDocument
 from app.stats.arrays import Floats
 from app.stats.rule import Rule
 from app.tabular.features import Feature, LevelTerm, StepsTerm, Term, ValueTerm
-from app.tabular.labels import match_key
+from app.tabular.labels import match_key, unique_names
 
 Formula = Any
 # Beyond this many products, a file is too large for the programs that would read it.
@@ -81,15 +81,12 @@ def results(document: ModelDocument, taken: Iterable[str]) -> list[Step]:
     conditions, messages = zip(*refusals, strict=True)
     fault = _first("fault", conditions)
     error = ("lookup", fault, dict(enumerate(messages)), None)
-    steps, names = [], {name.casefold() for name in taken}
-    for name, formula in [*answer, ("error", error)]:
-        is_text = name in ("class", "outcome", "error")
-        while name.casefold() in names:
-            name += "_"
-        names.add(name.casefold())
+    answer.append(("error", error))
+    steps, columns = [], unique_names((name for name, _ in answer), taken)
+    for column, (name, formula) in zip(columns, answer, strict=True):
         if formula is not error:
             formula = ("case", ("isMissing", fault), formula, None)
-        steps.append(Step(name, formula, is_text))
+        steps.append(Step(column, formula, name in ("class", "outcome", "error")))
     return steps
 
 

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from app.scoring.engine import Scored, Scorer
 from app.stats.arrays import Bools, Floats
+from app.tabular.labels import unique_names
 
 Answer = dict[str, Any]
 
@@ -77,7 +78,8 @@ def flat(scorer: Scorer, scored: Scored, first_row: int = 1) -> dict[str, NDArra
     """Columns for a file or Arrow: floats with NaN for null, or objects with text or None."""
     named: dict[str, NDArray[Any]] = {"class": scorer.labels[scored.decided]}
     for prefix, names, matrix in (
-        ("w", _pair_names(scorer), scored.w),
+        # The pairs (a, b_vs_c) and (a_vs_b, c) read alike.
+        ("w", unique_names(f"{i}_vs_{j}" for i, j in scorer.pairs), scored.w),
         ("posterior", scorer.classes, scored.posteriors),
         ("distance", scorer.classes, scored.distances),
         ("canonical", range(1, len(scorer.classes)), scored.canonical),
@@ -92,17 +94,6 @@ def flat(scorer: Scorer, scored: Scored, first_row: int = 1) -> dict[str, NDArra
         row = (fault.row or 0) - first_row
         errors[row] = f"{errors[row]} {fault.message}" if errors[row] else fault.message
     return named
-
-
-def _pair_names(scorer: Scorer) -> list[str]:
-    """(a, b_vs_c) and (a_vs_b, c) read alike, so the later gains an underscore, as in exports."""
-    names: dict[str, str] = {}
-    for i, j in scorer.pairs:
-        name = f"{i}_vs_{j}"
-        while name.casefold() in names:
-            name += "_"
-        names[name.casefold()] = name
-    return list(names.values())
 
 
 def _spread(column: NDArray[Any], good: Bools | None) -> NDArray[Any]:

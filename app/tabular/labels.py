@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 _WHOLE_DECIMAL = re.compile(r"-?\d+\.0+")
 
@@ -21,3 +22,14 @@ def label_of(value: str | bool | int | float) -> str:
 def match_key(value: str | bool | int | float) -> str:
     """Two names or labels are the same when their keys are: letter case does not count."""
     return unicodedata.normalize("NFKC", label_of(value)).casefold()
+
+
+def unique_names(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
+    """Each name gains underscores until it differs from `taken` and from those before it."""
+    unique, seen = [], {name.casefold() for name in taken}
+    for name in names:
+        while name.casefold() in seen:
+            name += "_"
+        seen.add(name.casefold())
+        unique.append(name)
+    return unique
