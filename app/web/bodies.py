@@ -20,6 +20,10 @@ def refuse_if_over(size: int, limit: int) -> None:
         )
 
 
+def refuse_if_announced_over(request: Request, limit: int) -> None:
+    refuse_if_over(int(header(request.scope, b"content-length") or 0), limit)
+
+
 async def blocks(receive: Receive, limit: int, size: int = 0) -> AsyncIterator[bytes]:
     """The body after the `size` bytes that have been read already."""
     more = True
@@ -30,7 +34,7 @@ async def blocks(receive: Receive, limit: int, size: int = 0) -> AsyncIterator[b
 
 
 async def read(request: Request, limit: int) -> bytes:
-    refuse_if_over(int(header(request.scope, b"content-length") or 0), limit)
+    refuse_if_announced_over(request, limit)
     first, more = _opened(await request.receive(), 0, limit)
     if not more:
         return first

@@ -15,6 +15,7 @@ from app.parsing import parse_json
 from app.settings import MIB, Settings
 from app.web import bodies
 from app.web.access import admit
+from app.web.headers import header
 
 # Bodies that the routes do not parse themselves, by name, for the OpenAPI document.
 DEFERRED_BODIES: dict[str, type[BaseModel]] = {}
@@ -74,7 +75,7 @@ class GuardedRoute(APIRoute):
 
         async def guarded(request: Request) -> Response:
             state = request.state.service
-            authorization = request.headers.get("authorization", "")
+            authorization = header(request.scope, b"authorization") or ""
             request.state.caller = await admit(state, authorization, scopes)
             self._refuse_unknown_parameters(request)
             if self.body_field:
@@ -82,7 +83,7 @@ class GuardedRoute(APIRoute):
                 MutableHeaders(scope=request.scope)["content-type"] = "application/json"
             limited = _LimitedRequest(request.scope, request.receive)
             limited.limit = body_limit(state.settings, size)
-            bodies.refuse_if_over(int(request.headers.get("content-length", 0)), limited.limit)
+            bodies.refuse_if_announced_over(request, limited.limit)
             return await handle(limited)
 
         return guarded

@@ -59,3 +59,11 @@ def test_the_log_has_the_request_id_but_no_data_or_key(sqlite_server):
     assert private not in log and ADMIN_KEY not in log
     (line,) = (json.loads(line) for line in log.splitlines() if request_id in line)
     assert (line["route"], line["status"], line["key_id"]) == ("/v1/decisions", 200, "admin")
+
+
+def test_the_first_of_a_repeated_header_counts_on_every_route(sqlite_api):
+    model, right = f"/v1/models/{bank_model(sqlite_api)}", sqlite_api.headers["authorization"]
+    for keys, status in (((right, "Bearer wrong"), 200), (("Bearer wrong", right), 401)):
+        headers = [("Authorization", key) for key in keys]
+        scored = sqlite_api.post(f"{model}/score", json={"features": [0] * 5}, headers=headers)
+        assert scored.status_code == sqlite_api.get(model, headers=headers).status_code == status
