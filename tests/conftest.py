@@ -1,5 +1,6 @@
 """Real servers on real databases. A test that takes `api` runs once on each database."""
 
+import sys
 from contextlib import closing
 
 import pytest
@@ -100,9 +101,9 @@ def new_process(new_database, tmp_path):
 
     def make(*arguments, kind=servers.Server, **settings):
         folder = tmp_path / (f"data-{len(made)}" if new_database else "data")
-        # Jobs may then run the tasks in tests/jobs/tasks.py.
         settings |= new_database | {"PYTHONPATH": str(servers.ROOT)}
         made.append(kind(folder, *arguments, **settings))
+        made[-1].command[:1] = [sys.executable, "-m", "tests.jobs.command"]
         return made[-1]
 
     yield make

@@ -52,8 +52,7 @@ def submit(work: Work) -> Reply:
     stored = keep_table(work, table)
     arguments = {"options": options.model_dump(), "table": stored.model_dump()}
     with work.commit() as connection:
-        task = "app.clusterings.tasks:run"
-        job = work.submit(connection, service.KIND, task, [stored.blob_id], **arguments)
+        job = work.submit(connection, service.KIND, [stored.blob_id], **arguments)
         service.add(connection, job.id, options)
     return accepted(job, "/v1/clusterings")
 

@@ -10,7 +10,7 @@ from app.db.database import Database
 from app.errors import Conflict
 
 # Known here so that a normal start need not import Alembic. A test holds it to the newest file.
-REVISION = "0001"
+REVISION = "0002"
 _POSTGRES_LOCK = 0x7773636F7265  # "wscore"
 _PACKAGE = Path(__file__).parent.parent
 _INSTALLED = _PACKAGE / "_migrations"

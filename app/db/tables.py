@@ -144,7 +144,6 @@ jobs = Table(
     Column("lease", Id),
     Column("leased_until", Double),
     Column("finished_at", Double),
-    Column("task", Text, nullable=False),
     Column("arguments", Text, nullable=False),
     Column("error", Text),
     Column("result", Text),

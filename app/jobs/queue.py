@@ -32,9 +32,7 @@ class Lease:
         return (jobs.c.id == self.job_id) & (jobs.c.lease == self.token)
 
 
-def submit(
-    connection: Connection, *, kind: str, key_id: str, task: str, arguments: dict[str, Any]
-) -> JobRead:
+def submit(connection: Connection, *, kind: str, key_id: str, arguments: dict[str, Any]) -> JobRead:
     """Queue a job. Its id may then claim blobs, which it keeps until it ends."""
     if connection.execute(select(func.count()).where(_UNFINISHED)).scalar_one() >= MAX_QUEUED:
         raise Unavailable(
@@ -48,7 +46,6 @@ def submit(
         status="queued",
         progress=0,
         attempts=0,
-        task=task,
         arguments=orjson.dumps(arguments).decode(),
     )
     return read(connection.execute(job.returning(jobs)).one())

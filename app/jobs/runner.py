@@ -13,6 +13,7 @@ from app.db.paging import Record
 from app.errors import Problem, Unavailable
 from app.failures import as_problem
 from app.jobs import queue, scratch
+from app.jobs.kinds import JOB_TASKS
 from app.jobs.pool import Order, Pool
 from app.jobs.schemas import JobRead
 from app.keys.service import Caller
@@ -93,7 +94,7 @@ class Runner:
         progress = deque([0.0], maxlen=1)
         caller = Caller(job.key_id, job.key_id, frozenset())
         folder = self._folders.folder()
-        order = Order(job.task, orjson.loads(job.arguments), caller, folder, lease=lease)
+        order = Order(JOB_TASKS[job.kind], orjson.loads(job.arguments), caller, folder, lease=lease)
         work = asyncio.create_task(self._pool.run(order, progress.append))
         try:
             while not (await asyncio.wait([work], timeout=_RENEW_SECONDS))[0]:

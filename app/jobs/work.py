@@ -66,17 +66,10 @@ class Work:
             yield connection
 
     def submit(
-        self,
-        connection: Connection,
-        kind: str,
-        task: str,
-        keep: Iterable[str] = (),
-        **arguments: Any,
+        self, connection: Connection, kind: str, keep: Iterable[str] = (), **arguments: Any
     ) -> JobRead:
-        """Queue `task` as a job, which holds the blobs in `keep` until it ends."""
-        job = queue.submit(
-            connection, kind=kind, key_id=self.caller.id, task=task, arguments=arguments
-        )
+        """Queue a job of a kind in `JOB_TASKS`, which holds the blobs in `keep` until it ends."""
+        job = queue.submit(connection, kind=kind, key_id=self.caller.id, arguments=arguments)
         for blob_id in keep:
             blobs.claim(connection, blob_id, job.id)
         return job

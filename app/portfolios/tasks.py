@@ -74,7 +74,6 @@ def _submit(work: Work, path: Path, model_id: str, request: FileRequest, origin:
         job = work.submit(
             connection,
             "scoring",
-            "app.portfolios.tasks:score_stored_file",
             keep=[blob_id],
             blob_id=blob_id,
             model_id=model_id,

@@ -66,7 +66,6 @@ def _queue(work: Work, table: Table, options: TrainingOptions, dataset_id: str |
         job = work.submit(
             connection,
             "training",
-            "app.training.tasks:run_job",
             keep=[stored.blob_id],
             table=stored.model_dump(mode="json"),
             options=options.model_dump(mode="json", include=set(TrainingOptions.model_fields)),

@@ -9,6 +9,8 @@ import json
 import tempfile
 from pathlib import Path
 
+import pyarrow as pa
+
 from app import __version__
 from app.demo.data import as_csv
 from tests.jobs.support import job, small_clustering
@@ -48,17 +50,58 @@ def fill(server, folder):
     }
 
 
-def main():
-    (folder := Path(__file__).with_name(__version__)).mkdir()
+def fill_in_use(server):
+    """Every kind of decision with outcomes, and a queued job of each kind."""
+    api, loans = server.client, {"file": ("loans.csv", as_csv(LOANS[:200]))}
+    model = loans_model(api, bad_class="bad", ignore=["id"], protected=["sex"])
+    path = f"/v1/models/{model}"
+    table, arrow = pa.Table.from_pylist(APPLICANTS), pa.BufferOutputStream()
+    with pa.ipc.new_stream(arrow, table.schema) as writer:
+        writer.write_table(table)
+    with_bad_row = [*APPLICANTS, APPLICANTS[0] | {"housing": "boat"}]
+    answers = [
+        api.post(f"{path}/score", json={"features": APPLICANTS[0], "reference": "one"}),
+        api.post(f"{path}/score/batch", json={"rows": with_bad_row, "reference": "rows"}),
+        api.post(f"{path}/score/batch", json={"columns": table.to_pydict(), "canonical": True}),
+        api.post(f"{path}/score/batch", content=arrow.getvalue().to_pybytes()),
+        api.post(f"{path}/score/file", files=loans, data={"reference": "file"}),
+    ]
+    ids = [answer.raise_for_status().headers["x-decision-id"] for answer in answers]
+    outcomes = [{"reference": "one", "class": "good"}] + [
+        {"decision_id": id_, "row": row, "class": LOANS[row - 1]["outcome"]}
+        for id_ in ids[1:]
+        for row in range(1, 31)
+    ]
+    ok(api.post("/v1/outcomes", json={"outcomes": outcomes}))
+    pages = [*(f"/v1/decisions/{id_}" for id_ in ids), f"{path}/drift", f"{path}/performance"]
+
+    as_job = {"Prefer": "respond-async"}
+    training = {"target": "outcome", "options": json.dumps({"features": ["age", "income"]})}
+    queued = {
+        "training": ok(
+            api.post("/v1/models/from-file", files=loans, data=training, headers=as_job)
+        )["id"],
+        "scoring": ok(api.post(f"{path}/score/file", files=loans, headers=as_job))["id"],
+        "clustering": small_clustering(api),
+    }
+    return {"decisions": ids, "pages": {p: ok(api.get(p)) for p in pages}, "queued": queued}
+
+
+def freeze(fill, database, expected, **settings):
     with tempfile.TemporaryDirectory() as scratch:
-        server, backup = Server(Path(scratch, "data")).start(), Path(scratch, "backup")
+        server, backup = Server(Path(scratch, "data"), **settings).start(), Path(scratch, "backup")
         try:
-            expected = fill(server, folder)
+            expected.write_text(json.dumps(fill(server)) + "\n")
         finally:
             server.stop()
         wscore(server.data_dir, "backup", backup).check_returncode()
-        (folder / "database.gz").write_bytes(gzip.compress(backup.read_bytes(), mtime=0))
-    (folder / "expected.json").write_text(json.dumps(expected) + "\n")
+        database.write_bytes(gzip.compress(backup.read_bytes(), mtime=0))
+
+
+def main():
+    (folder := Path(__file__).with_name(__version__)).mkdir()
+    freeze(lambda server: fill(server, folder), folder / "database.gz", folder / "expected.json")
+    freeze(fill_in_use, folder / "in_use.gz", folder / "in_use.json", WSCORE_JOB_SLOTS="0")
 
 
 if __name__ == "__main__":

@@ -27,25 +27,59 @@ def assert_holds(new, old):
         assert new == old
 
 
-def expected_of(folder):
-    return json.loads((folder / "expected.json").read_text())
+def expected_of(folder, name="expected"):
+    return json.loads((folder / f"{name}.json").read_text())
 
 
 def test_the_first_version_is_kept():
     assert "0.1.0" in [folder.name for folder in VERSIONS]
 
 
-@each_version
-def test_an_earlier_database_opens_and_scores_the_same(folder, new_process, new_database, tmp_path):
-    server, expected = new_process(), expected_of(folder)
-    server.data_dir.mkdir(exist_ok=True)
-    # SQLite's is opened where it lies, as in an upgrade; Postgres's is restored.
-    file = tmp_path / "backup" if new_database else server.data_dir / "wscore.db"
-    file.write_bytes(gzip.decompress((folder / "database.gz").read_bytes()))
-    if new_database:
-        wscore(server.data_dir, "restore", file, **new_database).check_returncode()
-    api = server.start().client
+@pytest.fixture
+def upgraded(new_process, new_database, tmp_path):
+    """Starts a server on a frozen database."""
 
+    def start(frozen):
+        server = new_process()
+        server.data_dir.mkdir(exist_ok=True)
+        # SQLite's is opened where it lies, as in an upgrade; Postgres's is restored.
+        file = tmp_path / "backup" if new_database else server.data_dir / "wscore.db"
+        file.write_bytes(gzip.decompress(frozen.read_bytes()))
+        if new_database:
+            wscore(server.data_dir, "restore", file, **new_database).check_returncode()
+        return server.start().client
+
+    return start
+
+
+@each_version
+def test_an_earlier_record_reads_and_replays_and_its_queued_jobs_finish(folder, upgraded):
+    api, expected = upgraded(folder / "in_use.gz"), expected_of(folder, "in_use")
+    made = {}
+    for job_id in expected["queued"].values():
+        job = ok(api.get(f"/v1/jobs/{job_id}", params={"wait": 80}))
+        assert job["status"] == "succeeded", job
+        made |= job["result"]
+    assert ok(api.get(f"/v1/models/{made['model_id']}"))["training"]["rows"] == 200
+    assert (made["row_count"], made["error_count"]) == (200, 0)
+    assert ok(api.get(f"/v1/clusterings/{made['clustering_id']}"))["result"]["sizes"] == [3, 3]
+
+    # The job's decision is no part of what was frozen.
+    before = {"before": ok(api.get(f"/v1/decisions/{made['decision_id']}"))["created_at"]}
+    for page, answer in expected["pages"].items():
+        assert_holds(ok(api.get(page, params=before if "/models/" in page else {})), answer)
+    *others, file = [ok(api.post(f"/v1/decisions/{id_}/replay")) for id_ in expected["decisions"]]
+    for replay in others:
+        recorded = expected["pages"][f"/v1/decisions/{replay['decision_id']}"]["response"]
+        assert_holds(replay["response"], recorded)
+        assert_holds(recorded, replay["response"])
+    # On a processor that rounds differently, nothing is identical to the last bit.
+    assert file["identical"] or not all(replay["identical"] for replay in others)
+
+
+@each_version
+def test_an_earlier_database_opens_and_scores_the_same(folder, upgraded):
+    api, expected = upgraded(folder / "database.gz"), expected_of(folder)
     for alias, answers in expected["answers"].items():
         ok(api.get(f"/v1/models/{alias}/analysis"))
         for features, answer in answers:

@@ -8,12 +8,9 @@ from tests.servers import wait_until
 from tests.shortcuts import ok
 
 
-def submit(server, task, **arguments):
+def submit(server, kind, **arguments):
     with server.database() as db, db.write() as connection:
-        task = f"tests.jobs.tasks:{task}"
-        return queue.submit(
-            connection, kind="test", key_id="admin", task=task, arguments=arguments
-        ).id
+        return queue.submit(connection, kind=kind, key_id="admin", arguments=arguments).id
 
 
 def job(server, job_id, wait=60):

@@ -12,7 +12,7 @@ from app.keys.service import ADMIN, Caller
 
 def submit(db, count=1, key_id="admin"):
     with db.write() as connection:
-        details = {"kind": "test", "key_id": key_id, "task": "t", "arguments": {"name": "Ada"}}
+        details = {"kind": "test", "key_id": key_id, "arguments": {"name": "Ada"}}
         return [queue.submit(connection, **details).id for _ in range(count)]
 
 
