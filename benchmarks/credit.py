@@ -21,12 +21,13 @@ import polars as pl
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedKFold
 
-from app.credit.assessment import APPROVE, assess_rows
-from app.tabular.raw import raw_matrix
-from app.tabular.reading import table_from_rows
-from app.training.options import TrainingOptions
-from app.training.pipeline import train
 from benchmarks.harness import ROOT, peer_python, report
+from wscore.model.credit.assessment import APPROVE
+from wscore.model.frame_inputs import raw_matrix
+from wscore.model.scorer import Scorer
+from wscore.tabular.reading import table_from_rows
+from wscore.training.options import TrainingOptions
+from wscore.training.pipeline import train
 
 # Each set's target, and its bad and good labels.
 SETS = {
@@ -46,7 +47,7 @@ def run_ours(table, test, encoding, target, bad, good):
     seconds = time.perf_counter() - start
     raw, faults = raw_matrix(test, document.features)
     assert not faults, faults[0]
-    assessment = assess_rows(document, raw)
+    assessment = Scorer(document).score(raw).credit
     return seconds, assessment.probability, assessment.outcome == APPROVE
 
 

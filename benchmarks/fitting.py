@@ -10,12 +10,12 @@ import numpy as np
 import polars as pl
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from app.stats import rule
-from app.stats.discriminant import fit_discriminant
-from app.stats.leave_one_out import leave_one_out_scores
-from app.stats.moments import class_moments
-from app.stats.screening import screen
 from benchmarks.harness import alternate, peer_python, report, seconds, wscore
+from wscore.stats import rule
+from wscore.stats.discriminant import fit_discriminant
+from wscore.stats.leave_one_out import leave_one_out_scores
+from wscore.stats.moments import class_moments
+from wscore.stats.screening import screen
 
 ROUNDS = 5
 # Prints the best of three warm runs, with no import time, and the coefficients.

@@ -13,14 +13,14 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from app.db.database import Database
-from app.decisions import record as records
-from app.decisions import service as decisions
-from app.ids import new_id
-from app.keys.service import ADMIN
-from app.models import store
 from benchmarks.harness import wscore
 from benchmarks.load import encode
+from wscore.server.callers import ADMIN
+from wscore.server.db.database import Database
+from wscore.server.decisions import record as records
+from wscore.server.decisions import service as decisions
+from wscore.server.ids import new_id
+from wscore.server.models import store
 
 # Rows, numbers, categories, levels in each, classes.
 SHAPES = {

@@ -13,9 +13,9 @@ from collections import Counter
 import httpx
 import psutil
 
-from app.demo.data import as_csv, synthetic_loans
-from app.scoring.routes import APPLICANT
 from benchmarks import harness
+from wscore.server.decisions.scoring_routes import APPLICANT
+from wscore.server.demo.data import as_csv, synthetic_loans
 
 LOANS = synthetic_loans(1000)
 APPLICANTS = [{name: row[name] for name in APPLICANT} for row in LOANS[:200]]

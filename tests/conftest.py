@@ -5,9 +5,9 @@ from contextlib import closing
 
 import pytest
 
-from app.db.database import Database
-from app.db.migrate import migrate
 from tests import servers
+from wscore.server.db.database import Database
+from wscore.server.db.migrate import migrate
 
 
 @pytest.fixture(scope="session")
@@ -103,7 +103,7 @@ def new_process(new_database, tmp_path):
         folder = tmp_path / (f"data-{len(made)}" if new_database else "data")
         settings |= new_database | {"PYTHONPATH": str(servers.ROOT)}
         made.append(kind(folder, *arguments, **settings))
-        made[-1].command[:1] = [sys.executable, "-m", "tests.jobs.command"]
+        made[-1].command[:1] = [sys.executable, "-m", "tests.server.jobs.command"]
         return made[-1]
 
     yield make

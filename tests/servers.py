@@ -17,7 +17,7 @@ import psutil
 import psycopg
 import pytest
 
-from app.db.database import Database
+from wscore.server.db.database import Database
 
 ROOT = Path(__file__).parent.parent
 ADMIN_KEY = "the-admin-key-of-the-tests"

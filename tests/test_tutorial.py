@@ -3,9 +3,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from app.demo.data import as_csv, synthetic_loans
-from app.demo.loading import LOANS_FILE
 from tests.servers import Server, require
+from wscore.server.demo.data import as_csv, synthetic_loans
+from wscore.server.demo.loading import LOANS_FILE
 
 TUTORIAL = (Path(__file__).parent.parent / "docs" / "tutorial.md").read_text()
 

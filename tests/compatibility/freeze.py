@@ -11,11 +11,11 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from app import __version__
-from app.demo.data import as_csv
-from tests.jobs.support import job, small_clustering
+from tests.server.jobs.support import job, small_clustering
 from tests.servers import Server, wscore
 from tests.shortcuts import APPLICANTS, LOANS, loans_model, ok, score
+from wscore.server.demo.data import as_csv
+from wscore.version import __version__
 
 MODELS = {
     "scorecard": {"bad_class": "bad", "encoding": "woe"},

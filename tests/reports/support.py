@@ -5,10 +5,9 @@ from html.parser import HTMLParser
 
 import numpy as np
 
-from app.models import store
-from app.reports.subjects import Model
 from tests.shortcuts import ok
 from tests.training.support import DATA
+from wscore.reports.subjects import Model
 
 MARKUP = ["<script>alert(1)</script>", '"><img src=x>&amp;', "_$x^{2$ {{7*7}}", "收入 zażółć"]
 
@@ -38,8 +37,7 @@ def clustered(api, rows, **options):
 
 
 def subject(trained):
-    summary = store.prepare(trained.document, key_id="test", name=None).model.summary
-    return Model(summary, trained.document, trained.analysis)
+    return Model(trained.document, trained.analysis)
 
 
 class Page(HTMLParser):

@@ -5,9 +5,9 @@ import pytest
 from scipy.special import expit
 from scipy.stats import bernoulli
 
-from app.stats import binning
-from app.stats.binning import boosted_steps, narrow_bins, weight_of_evidence
-from app.stats.binning_edges import bin_codes, bin_names, quantile_edges
+from wscore.stats import binning
+from wscore.stats.binning import boosted_steps, narrow_bins, weight_of_evidence
+from wscore.stats.binning_edges import bin_codes, bin_names, quantile_edges
 
 both_learners = pytest.mark.parametrize("learn", [weight_of_evidence, boosted_steps])
 

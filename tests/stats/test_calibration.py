@@ -3,7 +3,7 @@ import pytest
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
-from app.stats.calibration import BrokenLine, fit_calibration, logistic
+from wscore.stats.calibration import BrokenLine, fit_calibration, logistic
 
 GRID = np.linspace(-2, 2, 41)
 

@@ -3,11 +3,11 @@ import pytest
 from scipy.stats import multivariate_normal
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from app.stats.covariance import automatic_shrinkage
-from app.stats.discriminant import fit_discriminant
-from app.stats.leave_one_out import leave_one_out_scores
-from app.stats.moments import class_moments
-from app.stats.rule import class_scores, posteriors
+from wscore.stats.covariance import automatic_shrinkage
+from wscore.stats.discriminant import fit_discriminant
+from wscore.stats.leave_one_out import leave_one_out_scores
+from wscore.stats.moments import class_moments
+from wscore.stats.rule import class_scores, posteriors
 
 PRIORS = np.array([0.5, 0.2, 0.2, 0.1])
 

@@ -3,8 +3,8 @@ import pytest
 from scipy.stats import ks_2samp
 from sklearn.metrics import roc_auc_score
 
-from app.stats.metrics import confusion, ranking
-from app.stats.rule import UNDECIDED
+from wscore.stats.metrics import confusion, ranking
+from wscore.stats.rule import UNDECIDED
 
 
 def test_ranking_with_ties_and_weights_matches_scikit_learn_and_scipy():

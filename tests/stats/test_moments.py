@@ -3,7 +3,7 @@ from functools import reduce
 import numpy as np
 import pytest
 
-from app.stats.moments import class_moments, merge
+from wscore.stats.moments import class_moments, merge
 
 
 def synthetic(rows=15_000, seed=0):

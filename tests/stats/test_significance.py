@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from app.stats.moments import class_moments
-from app.stats.significance import box_m, wilks_test
-from app.stats.stepwise import select_groups
+from wscore.stats.moments import class_moments
+from wscore.stats.significance import box_m, wilks_test
+from wscore.stats.stepwise import select_groups
 
 
 def wilks(x, labels):
@@ -26,7 +26,7 @@ def test_p_values_are_uniform_when_nothing_differs():
     random, labels = np.random.default_rng(0), np.arange(60) % 4
     samples = random.normal(size=(300, 60, 3))
     means = [wilks_test(np.log(wilks(x, labels)), 3, 4, 56).p_value for x in samples]
-    covariances = [box_m(class_moments(x, labels, 4)).f.p_value for x in samples]
+    covariances = [box_m(class_moments(x, labels, 4)).p_value for x in samples]
     assert stats.kstest(means, "uniform").pvalue > 0.01
     assert stats.kstest(covariances, "uniform").pvalue > 0.01
 

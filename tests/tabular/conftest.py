@@ -1,7 +1,7 @@
 import pytest
 
-from app.tabular.options import ReadOptions
-from app.tabular.reading import read_table
+from wscore.tabular.options import ReadOptions
+from wscore.tabular.reading import read_table
 
 
 @pytest.fixture

@@ -8,8 +8,6 @@ import polars as pl
 import pyreadstat
 import pytest
 
-from app.errors import Invalid
-from app.tabular import delimited
 from tests.tabular.forms import (
     CLEAN,
     FORMS,
@@ -21,6 +19,8 @@ from tests.tabular.forms import (
     cells,
     frame_of,
 )
+from wscore.errors import Invalid
+from wscore.tabular import delimited
 
 
 @pytest.mark.parametrize("form", FORMS)

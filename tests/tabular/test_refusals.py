@@ -7,12 +7,12 @@ import numpy as np
 import polars as pl
 import pytest
 
-from app.errors import Invalid, TooLarge
 from tests.tabular.forms import (
     FORMS,
     TEXT,
     written,
 )
+from wscore.errors import Invalid, TooLarge
 
 
 def zipped(parts):

@@ -2,10 +2,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from app.errors import Invalid
-from app.tabular.features import Feature
-from app.tabular.raw import raw_matrix
-from app.tabular.reading import table_from_rows
+from wscore.errors import Invalid
+from wscore.model.features import Feature
+from wscore.model.frame_inputs import raw_matrix
+from wscore.tabular.reading import table_from_rows
 
 
 def test_rows_become_typed_columns():

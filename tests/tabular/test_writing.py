@@ -5,10 +5,10 @@ import openpyxl
 import polars as pl
 import pytest
 
-from app.errors import Conflict, TooLarge
-from app.tabular.options import MEDIA_TYPES, ReadOptions
-from app.tabular.reading import read_table
-from app.tabular.writing import check_fits, write_table
+from wscore.errors import Conflict, TooLarge
+from wscore.tabular.options import MEDIA_TYPES, ReadOptions
+from wscore.tabular.reading import read_table
+from wscore.tabular.writing import check_fits, write_table
 
 TABLE = pl.DataFrame(
     {

@@ -7,12 +7,12 @@ import numpy as np
 import polars as pl
 from sklearn.datasets import load_iris
 
-from app.stats.rule import class_scores, posteriors
-from app.tabular.design import Design
-from app.tabular.raw import raw_matrix
-from app.tabular.reading import table_from_rows
-from app.training.options import TrainingOptions
-from app.training.pipeline import train
+from wscore.model.design import Design
+from wscore.model.frame_inputs import raw_matrix
+from wscore.stats.rule import class_scores, posteriors
+from wscore.tabular.reading import table_from_rows
+from wscore.training.options import TrainingOptions
+from wscore.training.pipeline import train
 
 DATA = Path(__file__).parent.parent / "data"
 IRIS_CLASSES = ["virginica", "versicolor", "setosa"]

@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 from pytest import approx
 
-from app.errors import Invalid
-from app.stats.rule import UNDECIDED, decide
 from tests.training.support import case, fit, notes_of, posteriors_of, scores_of
+from wscore.errors import Invalid
+from wscore.stats.rule import UNDECIDED, decide
 
 BASE = [0.636878700320, 0.889114409827, 0.721110069752]
 BASE_QUADRATIC = [0.544200874342, 0.844959295858, 0.701635090446]

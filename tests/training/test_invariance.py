@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
-from app.credit.assessment import assess_rows
-from app.tabular.raw import raw_matrix
 from tests.training.support import fit, iris, loans, posteriors_of
+from wscore.model.frame_inputs import raw_matrix
+from wscore.model.scorer import Scorer
 
 CHANGES = {
     "units": lambda f: f.with_columns(pl.col("income") * 1e9, pl.col("debt") * 1e-7),
@@ -87,7 +87,9 @@ def test_a_table_of_counts_is_validated_and_calibrated_as_its_rows_are(encoding)
         listed.document.validation.auc, abs=0.01
     )
     raw, _ = raw_matrix(rows, listed.document.features)
-    first, second = (assess_rows(each.document, raw).probability for each in (counted, listed))
+    first, second = (
+        Scorer(each.document).score(raw).credit.probability for each in (counted, listed)
+    )
     assert_allclose(first, second, atol=0.01)
 
 

@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
-from app.errors import Invalid
 from tests.training.support import findings_of, fit, iris, loans, notes_of, posteriors_of
+from wscore.errors import Invalid
 
 ROW = pl.int_range(pl.len())
 

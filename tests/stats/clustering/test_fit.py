@@ -7,12 +7,12 @@ from sklearn.datasets import load_iris, make_blobs, make_moons
 from sklearn.decomposition import PCA
 from sklearn.mixture import GaussianMixture
 
-from app.errors import Invalid
-from app.stats.clustering import hartigan, neighbours, tree, views
-from app.stats.clustering.fit import cluster
-from app.stats.clustering.plan import Plan
-from app.stats.clustering.space import canonical_order
-from app.stats.clustering.warm import warm
+from wscore.errors import Invalid
+from wscore.stats.clustering import hartigan, neighbours, tree, views
+from wscore.stats.clustering.fit import cluster
+from wscore.stats.clustering.plan import Plan
+from wscore.stats.clustering.space import canonical_order
+from wscore.stats.clustering.warm import warm
 
 PLANS = [
     Plan("kmeans", 5),

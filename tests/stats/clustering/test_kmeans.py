@@ -5,9 +5,9 @@ import pytest
 from sklearn.cluster import KMeans
 from sklearn.datasets import load_iris, make_blobs
 
-from app.errors import Invalid
-from app.stats.clustering.fit import cluster
-from app.stats.clustering.plan import Plan
+from wscore.errors import Invalid
+from wscore.stats.clustering.fit import cluster
+from wscore.stats.clustering.plan import Plan
 
 DATA = Path(__file__).parents[2] / "data"
 CARS = np.loadtxt(DATA / "cars.csv", delimiter=",", skiprows=1, usecols=range(1, 6))

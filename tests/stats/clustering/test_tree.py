@@ -7,9 +7,9 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist, squareform
 from sklearn.metrics import adjusted_rand_score
 
-from app.stats.clustering import agglomerate, cuts
-from app.stats.clustering.fit import cluster
-from app.stats.clustering.plan import CENTRE_LINKAGES, Plan, memory_needed, rows_that_fit
+from wscore.stats.clustering import agglomerate, cuts
+from wscore.stats.clustering.fit import cluster
+from wscore.stats.clustering.plan import CENTRE_LINKAGES, Plan, memory_needed, rows_that_fit
 
 DATA = Path(__file__).parents[2] / "data"
 LINKAGES = ["single", "complete", "average", "weighted", "centroid", "median", "ward"]

@@ -1,1 +1,0 @@
-"""Names that point to models."""

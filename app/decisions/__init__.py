@@ -1,1 +1,0 @@
-"""The record of every decision."""

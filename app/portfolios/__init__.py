@@ -1,1 +1,0 @@
-"""Scoring a whole file as one decision."""

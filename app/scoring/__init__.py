@@ -1,1 +1,0 @@
-"""Scoring one applicant or a batch."""

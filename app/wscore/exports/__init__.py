@@ -1,0 +1,1 @@
+"""Models that leave as PMML or SQL."""

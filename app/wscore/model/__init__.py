@@ -1,0 +1,1 @@
+"""A model: its document and analysis, how it reads applicants, and its scorer."""

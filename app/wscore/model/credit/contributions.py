@@ -1,0 +1,46 @@
+"""How far each field moves W from the average applicant's."""
+
+import numpy as np
+
+from wscore.model.design import Design
+from wscore.stats.arrays import Floats
+from wscore.stats.rule import Rule, class_scores
+
+
+class Contributions:
+    """Shapley values of W, the bad class's score less the good's, against the average applicant.
+
+    For a linear W, a term's share is its slope times its distance from the average. For a
+    quadratic W the same holds exactly with the slope taken halfway there.
+    """
+
+    def __init__(self, rule: Rule, design: Design, bad: int, average: Floats) -> None:
+        self._average = average
+        scores = class_scores(rule, average[None])[0]
+        self.average_w = float(scores[bad] - scores[1 - bad])
+        self._order = design.sources.argsort(kind="stable")
+        # The positions, among the features, of those that have terms.
+        self.fields, self._starts = np.unique(design.sources[self._order], return_index=True)
+        self._one_to_one = np.array_equal(self.fields, design.sources)
+
+        self._half_curvature: Floats | None = None
+        if rule.weights is not None:
+            self.slopes: Floats = rule.weights[bad] - rule.weights[1 - bad]
+        else:
+            assert rule.whiteners is not None and rule.means is not None
+            precisions = np.array([np.vecmat(whitener.T, whitener) for whitener in rule.whiteners])
+            precisions = np.broadcast_to(precisions, (2, len(average), len(average)))
+            pulls = np.matvec(precisions, rule.means - (average - rule.center))
+            self.slopes = pulls[bad] - pulls[1 - bad]
+            self._half_curvature = (precisions[1 - bad] - precisions[bad]) / 2
+
+    def of(self, design: Floats) -> Floats:
+        """(n, terms) to (n, fields). Each row adds up to its W less `average_w`."""
+        shares = np.subtract(design, self._average, order="C")
+        if self._half_curvature is None:
+            shares *= self.slopes
+        else:
+            shares *= self.slopes + np.matvec(self._half_curvature, shares)
+        if self._one_to_one:
+            return shares
+        return np.add.reduceat(shares.take(self._order, axis=1), self._starts, axis=1)

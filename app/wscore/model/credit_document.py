@@ -1,0 +1,91 @@
+"""The part of a stored model that turns W into a lending decision."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from wscore.limits import MAX_COLUMNS, MAX_TERMS
+from wscore.model.features import Feature, Term
+from wscore.model.policy import Policy
+from wscore.schema import Name, Number, Schema
+from wscore.stats.calibration import BrokenLine
+
+Probability = Annotated[float, Field(ge=0, le=1)]
+
+
+class Calibration(Schema):
+    """The log odds of default as a rising function of W, the bad class's score less the good's.
+
+    It joins the points (`w`, `log_odds`) by straight lines, and the end lines run on for ever.
+    """
+
+    w: Annotated[list[Number], Field(min_length=2, max_length=100)]
+    log_odds: list[Number]
+
+    @model_validator(mode="after")
+    def _check_rising(self) -> Self:
+        steps = [b - a for values in (self.w, self.log_odds) for a, b in pairwise(values)]
+        if len(self.w) != len(self.log_odds) or min(steps) < 1e-30:
+            raise ValueError("`w` and `log_odds` must be equally long, and both must rise")
+        return self
+
+    def line(self) -> BrokenLine:
+        return BrokenLine(self.w, self.log_odds)
+
+
+class LendingCosts(Schema):
+    approve_good: Number
+    refuse_good: Number
+    approve_bad: Number
+    refuse_bad: Number
+
+    @classmethod
+    def of(cls, costs: Sequence[Sequence[float]], bad: int) -> Self:
+        """From a matrix of true class by predicted class, in which class `bad` defaults."""
+        good = 1 - bad
+        return cls(
+            approve_good=costs[good][good],
+            refuse_good=costs[good][bad],
+            approve_bad=costs[bad][good],
+            refuse_bad=costs[bad][bad],
+        )
+
+
+class Credit(Schema):
+    bad_class: Name
+    policy: Policy
+    """What the bank chose; `calibration` and the two cut-offs have it worked in."""
+    calibration: Calibration
+    training_bad_rate: Annotated[float, Field(gt=0, lt=1)]
+    costs: LendingCosts | None = None
+    approve_below: Probability
+    decline_above: Probability
+    cutoffs_from: Literal["cutoffs", "costs", "class"]
+    average: Annotated[list[Number], Field(max_length=MAX_TERMS)]
+    """The average applicant: each term's mean in training."""
+    limits: Annotated[dict[Name, tuple[float, float]], Field(max_length=MAX_COLUMNS)]
+    """For each number, the range beyond which an applicant is referred."""
+    least_filled: Annotated[int, Field(ge=1, le=MAX_COLUMNS)]
+    """An applicant who fills in fewer of the model's fields is referred."""
+    protected: list[Name] = Field(default_factory=list)
+
+    @property
+    def bad_rate(self) -> float:
+        return self.policy.population_bad_rate or self.training_bad_rate
+
+    def check_against(
+        self, classes: Sequence[str], features: Sequence[Feature], terms: Sequence[Term]
+    ) -> None:
+        """Raise ValueError unless this fits the model that holds it."""
+        if len(classes) != 2 or self.bad_class not in classes:
+            raise ValueError("`credit.bad_class` must be one of exactly two classes")
+        if len(self.average) != len(terms):
+            raise ValueError("`credit.average` must hold one number for each term")
+        if self.approve_below > self.decline_above:
+            raise ValueError("`credit.approve_below` must not exceed `credit.decline_above`")
+        if not set(self.limits) <= {feature.name for feature in features}:
+            raise ValueError("`credit.limits` must name only features of the model")
+        if set(self.protected) & {term.feature for term in terms}:
+            raise ValueError("a column in `credit.protected` must not enter the score")

@@ -1,0 +1,53 @@
+"""From the raw matrix to the design matrix."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from wscore.model.features import Feature, LevelTerm, StepsTerm, Term, ValueTerm
+from wscore.stats.arrays import Floats, Ints
+
+
+class Design:
+    """Terms compiled against their features, to be applied to many raw matrices."""
+
+    def __init__(self, features: Sequence[Feature], terms: Sequence[Term]) -> None:
+        position = {feature.name: index for index, feature in enumerate(features)}
+        # For each term, the feature that it reads.
+        self.sources: Ints = np.array([position[term.feature] for term in terms], dtype=np.int64)
+        self._one_to_one = np.array_equal(self.sources, np.arange(len(features)))
+        self._steps: list[tuple[int, Floats, Floats]] = []
+        self._when_missing = np.zeros(len(terms))
+        # Level terms test for their code, and missing terms for one that no value equals.
+        self._codes = np.full(len(terms), np.nan)
+        self._is_indicator = np.zeros(len(terms), dtype=np.bool_)
+        for index, term in enumerate(terms):
+            levels = features[self.sources[index]].levels or []
+            if isinstance(term, ValueTerm):
+                self._when_missing[index] = term.fill or 0.0
+            elif isinstance(term, StepsTerm):
+                edges = range(1, len(levels)) if term.edges is None else term.edges
+                self._steps.append((index, np.array(edges, np.float64), np.array(term.values)))
+                self._when_missing[index] = term.missing
+            elif isinstance(term, LevelTerm):
+                self._is_indicator[index] = True
+                self._codes[index] = levels.index(term.level)
+            else:
+                self._is_indicator[index] = True
+                self._when_missing[index] = 1.0
+        self._has_indicators = bool(self._is_indicator.any())
+        self._has_gaps = any(features[source].nullable for source in self.sources)
+
+    def matrix(self, raw: Floats) -> Floats:
+        """(n, features) to (n, terms). May return `raw` itself, so do not write to the result."""
+        if self._one_to_one and not (self._has_indicators or self._has_gaps or self._steps):
+            return raw
+        design = raw.take(self.sources, axis=1)
+        gaps = np.isnan(design) if self._has_gaps else None
+        if self._has_indicators:
+            np.copyto(design, design == self._codes, where=self._is_indicator)
+        for index, edges, values in self._steps:
+            design[:, index] = values.take(edges.searchsorted(design[:, index], "right"))
+        if gaps is not None:
+            np.copyto(design, self._when_missing, where=gaps)
+        return design

@@ -1,0 +1,77 @@
+"""A model's inputs (features) and the columns of its design matrix (terms).
+
+Between the two lies the *raw matrix*: float64 with one column per feature, holding a number as it
+is, a category as its position in `levels`, and a gap as NaN. Every route reduces its input to it.
+"""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from wscore.errors import listing
+from wscore.limits import MAX_LEVELS, MAX_MAGNITUDE
+from wscore.schema import Name, Schema
+
+
+class Feature(Schema):
+    name: Name
+    type: Literal["number", "category"]
+    used: bool = True
+    """False for a dropped feature, which clients may send or leave out."""
+    nullable: bool = False
+    """Whether training saw gaps, so that null is accepted."""
+    levels: Annotated[list[Name], Field(max_length=MAX_LEVELS)] | None = None
+    low: float | None = None
+    """The least value seen in training."""
+    high: float | None = None
+
+
+def complaint(feature: Feature, cell: object) -> str:
+    """Why a cell is no value of the feature, and what to send instead."""
+    name = listing([feature.name])
+    if cell is None:
+        return f"{name} is empty, and the model was trained without gaps in it. Give a value."
+    if feature.type == "number":
+        return f"{name} must be a number within ±{MAX_MAGNITUDE:g}, not {listing([cell])}."
+    return f"{name} is {listing([cell])}. Choose from {listing(feature.levels or [], 50)}."
+
+
+class _Term(Schema):
+    name: str
+    feature: str
+
+
+class ValueTerm(_Term):
+    """The number itself, with `fill` in place of a gap."""
+
+    kind: Literal["value"] = "value"
+    fill: float | None = None
+
+
+class MissingTerm(_Term):
+    """1 for a gap, else 0."""
+
+    kind: Literal["missing"] = "missing"
+
+
+class LevelTerm(_Term):
+    """1 for one level of a category, else 0."""
+
+    kind: Literal["level"] = "level"
+    level: str
+
+
+class StepsTerm(_Term):
+    """A lookup, such as weight of evidence.
+
+    A number x takes `values[i]` where `edges[i - 1] <= x < edges[i]`. A category has no edges and
+    one value for each level. A gap takes `missing`.
+    """
+
+    kind: Literal["steps"] = "steps"
+    edges: list[float] | None = None
+    values: list[float]
+    missing: float = 0.0
+
+
+Term = Annotated[ValueTerm | MissingTerm | LevelTerm | StepsTerm, Field(discriminator="kind")]

@@ -1,0 +1,106 @@
+"""Reports as HTML. Whatever a template prints is escaped, unless it is made `Markup` here."""
+
+import re
+from collections.abc import Mapping, Sequence
+from itertools import islice
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from wscore.clustering.finished import Finished
+from wscore.errors import Conflict, listing
+from wscore.model.credit.scorecard import scorecard
+from wscore.reports import clustering_charts, clustering_tables, model_charts, model_tables, text
+from wscore.reports.csp import POLICY, STYLE
+from wscore.reports.drawing import Chart, Subject, render
+from wscore.reports.subjects import Model
+from wscore.version import __version__
+
+# The most rows of a scorecard, and of the lookups behind it.
+MOST_BINS = 2_000
+
+
+def _printed(value: object) -> object:
+    return text.printable(value) if type(value) is str else value
+
+
+def _prose(message: str) -> Markup:
+    """A message of the API, with its `options` set as code."""
+    return Markup(re.sub(r"`(\w+)`", r"<code>\1</code>", str(escape(text.printable(message)))))
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("wscore.reports"),
+    autoescape=True,
+    finalize=_printed,
+    undefined=StrictUndefined,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters |= {
+    "number": text.number,
+    "measure": text.measure,
+    "aligned": text.aligned,
+    "percent": text.percent,
+    "p": text.p_value,
+    "short": text.shortened,
+    "prose": _prose,
+    "transposed": lambda rows: list(zip(*rows, strict=True)),
+}
+_TEMPLATES.globals |= {
+    "column_blocks": text.column_blocks,
+    "policy": POLICY,
+    "style": Markup(STYLE),
+    "version": __version__,
+    "most_bins": MOST_BINS,
+    "zip": zip,
+}
+
+
+def model_page(model: Model, origin: Sequence[str] = ()) -> str:
+    """`origin` is printed under the title, such as an id and a date."""
+    document, credit = model.document, model.document.credit
+    has_scorecard = credit and document.rule.weights is not None
+    return _TEMPLATES.get_template("model.html").render(
+        vars(model),
+        origin=origin,
+        charts=_figures(model_charts.CHARTS, model),
+        marks=model.marks,
+        performances=model.performances,
+        formula=model_tables.formula(document),
+        lookups=list(islice(model_tables.lookups(document), MOST_BINS + 1)),
+        scorecard=scorecard(document) if has_scorecard else None,
+        cutoff_points=credit and model_charts.cutoff_points(credit),
+    )
+
+
+def clustering_page(clustering: Finished, origin: Sequence[str] = ()) -> str:
+    return _TEMPLATES.get_template("clustering.html").render(
+        clustering=clustering,
+        options=clustering.options,
+        result=clustering.result,
+        origin=origin,
+        charts=_figures(clustering_charts.CHARTS, clustering),
+        portraits=clustering_tables.portraits(clustering),
+        distances=clustering_tables.centre_distances(clustering),
+        anova=clustering_tables.anova(clustering),
+        schedule=clustering_tables.schedule(clustering),
+    )
+
+
+def chart(charts: Mapping[str, Chart[Subject]], name: str, subject: Subject) -> str:
+    """One chart as SVG."""
+    if not charts[name].applies(subject):
+        others = [other for other, chart in charts.items() if chart.applies(subject)]
+        remedy = (
+            f"This one has {listing(others)}." if others else "This one has only its `/report`."
+        )
+        message = f"The chart '{name}' needs {charts[name].needs}. {remedy}"
+        raise Conflict(message, code="chart_not_available")
+    return render(name, charts[name], subject).svg
+
+
+def _figures(charts: Mapping[str, Chart[Subject]], subject: Subject) -> dict[str, Any]:
+    """The charts that apply. Their text was escaped as their SVG was written."""
+    drawn = {name: render(name, c, subject) for name, c in charts.items() if c.applies(subject)}
+    return {name: (Markup(each.svg), each.caption) for name, each in drawn.items()}

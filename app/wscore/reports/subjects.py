@@ -1,0 +1,39 @@
+"""A model as it is drawn and reported on."""
+
+from dataclasses import dataclass
+
+from wscore.model.analysis import Analysis, Performance
+from wscore.model.document import ModelDocument
+
+
+@dataclass(frozen=True)
+class Model:
+    document: ModelDocument
+    # None for a model made from coefficients, or imported without it.
+    analysis: Analysis | None
+    name: str | None = None
+    derived_from: str | None = None
+
+    def series(self, label: str) -> int:
+        """A class's place in the palette. The class that defaults is always red."""
+        credit = self.document.credit
+        return int(label == credit.bad_class) if credit else self.document.classes.index(label)
+
+    @property
+    def marks(self) -> list[str]:
+        """What stands in each class's ring: its label if all are short enough, else a number."""
+        classes = self.document.classes
+        fit = all(len(label) <= 2 and label.isascii() and label.isalnum() for label in classes)
+        return classes if fit else [str(number) for number in range(1, len(classes) + 1)]
+
+    @property
+    def performances(self) -> dict[str, Performance]:
+        """Each way in which the model was validated, the most trustworthy first."""
+        if self.analysis is None or (validation := self.analysis.validation) is None:
+            return {}
+        ways = {
+            f"{validation.folds}-fold": validation.k_fold,
+            "Leave-one-out": validation.leave_one_out,
+            "Training rows": validation.resubstitution,
+        }
+        return {name: found for name, found in ways.items() if found}

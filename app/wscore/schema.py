@@ -1,0 +1,30 @@
+"""The base of every request, answer and stored document."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+from wscore.limits import MAX_MAGNITUDE, MAX_NAME_LENGTH
+
+
+class Schema(BaseModel):
+    """Unknown fields are refused, numbers are finite, and nothing changes once built."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        allow_inf_nan=False,
+        frozen=True,
+        defer_build=True,
+        serialize_by_alias=True,
+        validate_by_name=True,
+        use_attribute_docstrings=True,
+    )
+
+
+# Postgres cannot store NUL, and no real name holds a control character.
+Name = Annotated[
+    str, StringConstraints(min_length=1, max_length=MAX_NAME_LENGTH, pattern=r"^[^\x00-\x1f]*$")
+]
+# Strict, so that `true` and "12" are refused rather than read as numbers.
+Number = Annotated[float, Field(strict=True, ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)]
+Cell = str | bool | int | float | None

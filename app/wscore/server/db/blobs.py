@@ -1,0 +1,99 @@
+"""Large data in the database, as a sequence of chunks, so that no disk needs sharing.
+
+A blob is written in many short transactions and becomes visible when another row claims it. It
+lives while it has an owner; `sweep` removes the rest, so a crash leaves nothing behind for long.
+"""
+
+import time
+from collections.abc import Iterable, Iterator
+
+from sqlalchemy import Connection, delete, exists, insert, select, update
+
+from wscore.errors import NotFound
+from wscore.server.db.database import Database
+from wscore.server.db.pacing import Pace
+from wscore.server.db.tables import blob_owners, blob_pieces, blobs
+
+_UNCLAIMED_SECONDS = 3600
+
+
+def write(db: Database, blob_id: str, chunks: Iterable[bytes]) -> None:
+    this = blobs.c.id == blob_id
+    db.execute(insert(blobs).values(id=blob_id, chunk_count=0, keep_until=_after_grace()))
+    pace, alive = Pace(db), update(blobs).where(this, blobs.c.keep_until.is_not(None))
+    for number, chunk in enumerate(chunks):
+        size = pace.step_bytes
+        for piece, start in enumerate(range(0, len(chunk) or 1, size)):
+            place = {"blob_id": blob_id, "chunk": number, "piece": piece}
+            with pace.step(), db.write() as connection:
+                data = chunk[start : start + size]
+                connection.execute(insert(blob_pieces), place | {"data": data})
+                if start + size >= len(chunk):
+                    connection.execute(
+                        alive.values(chunk_count=number + 1, keep_until=_after_grace())
+                    )
+
+
+def chunk_count(db: Database, blob_id: str) -> int:
+    alive = blobs.c.keep_until.is_not(None)
+    found = db.first(select(blobs.c.chunk_count).where(blobs.c.id == blob_id, alive))
+    if found is None:
+        raise _deleted()
+    return int(found.chunk_count)
+
+
+def read_chunk(db: Database, blob_id: str, chunk: int) -> bytes:
+    query = select(blob_pieces.c.data).filter_by(blob_id=blob_id, chunk=chunk)
+    with db.read() as connection:
+        pieces = connection.scalars(query.order_by(blob_pieces.c.piece)).all()
+    if not pieces:
+        raise _deleted()
+    return b"".join(pieces)
+
+
+def read(db: Database, blob_id: str) -> Iterator[bytes]:
+    return (read_chunk(db, blob_id, chunk) for chunk in range(chunk_count(db, blob_id)))
+
+
+def claim(connection: Connection, blob_id: str, owner_id: str) -> None:
+    """Keep a blob for an owner, in the transaction that stores the owner."""
+    alive = update(blobs).where(blobs.c.id == blob_id, blobs.c.keep_until.is_not(None))
+    if not connection.execute(alive.values(keep_until=_after_grace())).rowcount:
+        raise _deleted()
+    owner = {"blob_id": blob_id, "owner_id": owner_id}
+    if not connection.execute(select(blob_owners).filter_by(**owner)).first():
+        connection.execute(insert(blob_owners), owner)
+
+
+def release(connection: Connection, *owner_ids: str) -> None:
+    """Give up the owners' blobs. The next sweep removes those that have no other owner."""
+    owned = delete(blob_owners).where(blob_owners.c.owner_id.in_(owner_ids))
+    abandon(connection, connection.scalars(owned.returning(blob_owners.c.blob_id)).all())
+
+
+def abandon(connection: Connection, blob_ids: Iterable[str]) -> None:
+    """End the wait for an owner."""
+    alive = blobs.c.keep_until.is_not(None)
+    connection.execute(update(blobs).where(blobs.c.id.in_(blob_ids), alive).values(keep_until=0))
+
+
+def sweep(db: Database) -> None:
+    unowned = ~exists().where(blob_owners.c.blob_id == blobs.c.id)
+    expired = blobs.c.keep_until < time.time()
+    for blob in db.all(select(blobs).where(unowned, expired | blobs.c.keep_until.is_(None))):
+        this = blobs.c.id == blob.id
+        doomed = db.execute(update(blobs).where(this, unowned, expired).values(keep_until=None))
+        if doomed or blob.keep_until is None:
+            pace, places = Pace(db), select(*blob_pieces.primary_key).filter_by(blob_id=blob.id)
+            for place in db.all(places):
+                with pace.step():
+                    db.execute(delete(blob_pieces).filter_by(**place._asdict()))
+            db.execute(delete(blobs).where(this))
+
+
+def _after_grace() -> float:
+    return time.time() + _UNCLAIMED_SECONDS
+
+
+def _deleted() -> NotFound:
+    return NotFound("The data was deleted while it was in use. Upload it again.")

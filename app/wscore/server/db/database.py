@@ -1,0 +1,124 @@
+"""Connections to SQLite or Postgres."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any, Literal
+
+from sqlalchemy import URL, Connection, Executable, Row, Table, create_engine, event, make_url
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.engine import ExceptionContext
+
+from wscore.server.ids import new_id
+
+MAX_CONNECTIONS = 16
+_POSTGRES_OPTIONS = {
+    "client_encoding": "utf8",
+    # With these a server that has gone is noticed in seconds, not after TCP's many minutes.
+    "connect_timeout": "3",
+    "tcp_user_timeout": "5000",
+    "keepalives_idle": "5",
+    "keepalives_interval": "1",
+}
+_DISK_FULL = "53100"
+_SQLITE_PRAGMAS = (
+    "busy_timeout = 10000",
+    # Large pages make batches and blobs cheaper to write. The size is fixed at creation.
+    "page_size = 16384",
+    "wal_autocheckpoint = 512",
+    "synchronous = FULL",
+    "foreign_keys = ON",
+    # Erased decisions must not linger in free pages.
+    "secure_delete = ON",
+    "journal_size_limit = 67108864",
+)
+
+
+class Database:
+    """Single statements commit by themselves; `write` makes a transaction of several."""
+
+    def __init__(self, address: str | URL) -> None:
+        url = make_url(address)
+        self.is_sqlite = url.get_backend_name() == "sqlite"
+        if not self.is_sqlite:
+            url = url.set(drivername="postgresql+psycopg", query=_POSTGRES_OPTIONS | {**url.query})
+        self.engine = create_engine(
+            url,
+            isolation_level="AUTOCOMMIT",
+            hide_parameters=True,
+            pool_pre_ping=not self.is_sqlite,
+            pool_size=4,
+            max_overflow=MAX_CONNECTIONS - 4,
+            pool_timeout=5,
+        )
+        if self.is_sqlite:
+            event.listen(self.engine, "connect", _configure_sqlite)
+        event.listen(self.engine, "handle_error", self._note_full_disk)
+        self._was_full = False
+
+    @classmethod
+    def at(cls, path: Path) -> "Database":
+        return cls(URL.create("sqlite", database=str(path)))
+
+    def read(self) -> AbstractContextManager[Connection]:
+        return self.engine.connect()
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """Keep it short: on SQLite every decision waits while it is open."""
+        with self.engine.connect() as connection:
+            # Taking SQLite's lock at once avoids a deadlock between two readers that then write.
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN")
+            yield connection
+            connection.exec_driver_sql("COMMIT")
+        # On an exception, the pool rolls back as it takes the connection in.
+
+    def all(self, statement: Executable) -> list[Row[*tuple[Any, ...]]]:
+        with self.read() as connection:
+            return list(connection.execute(statement))
+
+    def first(self, statement: Executable) -> Row[*tuple[Any, ...]] | None:
+        return next(iter(self.all(statement)), None)
+
+    def execute(self, statement: Executable) -> int:
+        """Run one statement and return the number of rows that it changed."""
+        with self.read() as connection:
+            return connection.execute(statement).rowcount
+
+    def upsert(self, table: Table) -> sqlite.Insert | postgresql.Insert:
+        """An insert that has the `on_conflict_*` methods."""
+        return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
+
+    def checkpoint(self, mode: Literal["PASSIVE", "TRUNCATE"] = "PASSIVE") -> None:
+        """Copy SQLite's write-ahead log into the database."""
+        if self.is_sqlite:
+            with self.read() as connection:
+                connection.exec_driver_sql(f"PRAGMA wal_checkpoint({mode})").all()
+
+    def forget_deleted(self) -> None:
+        """The log still holds the old pages of deleted rows."""
+        self.checkpoint("TRUNCATE")
+
+    def check_room(self) -> None:
+        """Raise while Postgres's disk is full: it goes on taking small updates, but no new rows."""
+        if self._was_full:
+            room = f"room_{new_id()}"
+            with self.write() as connection:
+                connection.exec_driver_sql(
+                    f"CREATE TABLE {room} AS SELECT generate_series(1, 30000)"
+                )
+                connection.exec_driver_sql(f"DROP TABLE {room}")
+            self._was_full = False
+
+    def _note_full_disk(self, context: ExceptionContext) -> None:
+        if getattr(context.original_exception, "sqlstate", None) == _DISK_FULL:
+            self._was_full = True
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+
+def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    for pragma in _SQLITE_PRAGMAS:
+        connection.execute(f"PRAGMA {pragma}")

@@ -1,0 +1,1 @@
+"""Scoring single applicants, batches and files, and the record of every decision."""

@@ -1,0 +1,55 @@
+from asyncio import to_thread
+from typing import Annotated
+
+from fastapi import Query, Response
+
+from wscore.server.decisions.file_schemas import FileScoring
+from wscore.server.jobs.schemas import JobRead
+from wscore.server.models import store
+from wscore.server.web.call import Call
+from wscore.server.web.parameters import AsJob, IdempotencyKey, IdPath, ModelPath
+from wscore.server.web.responses import TABLE_FILE
+from wscore.server.web.routing import api_router, operation
+from wscore.tabular.options import ExportFormat
+
+router = api_router("Scoring")
+
+Format = Annotated[
+    ExportFormat | None, Query(description="That of the upload if it is one of these, else `csv`")
+]
+
+
+@router.post(
+    "/models/{model}/score/file",
+    response_class=Response,
+    responses=TABLE_FILE | {202: {"model": JobRead, "content": {"application/json": {}}}},
+    openapi_extra=operation("score", form=FileScoring),
+)
+async def score_file(
+    call: Call, model: ModelPath, as_job: AsJob, format: Format = None, key: IdempotencyKey = None
+) -> Response:
+    """The file's own rows with the answers added, as one decision, whose id is in `X-Decision-Id`.
+    A row that cannot be scored says why in the column `error`. A job's `result` has the
+    `decision_id`, for `GET /v1/decisions/{decision_id}/rows`."""
+    found = await to_thread(store.find, call.db, model)
+    return await call.run_on_body(
+        "wscore.server.decisions.file_tasks:score_file",
+        model=model,
+        model_id=found.id,
+        format=format,
+        idempotency_key=key,
+        as_job=as_job,
+    )
+
+
+@router.get(
+    "/decisions/{decision_id}/rows",
+    response_class=Response,
+    responses=TABLE_FILE,
+    openapi_extra=operation("score", "audit"),
+)
+async def download_scored_file(call: Call, decision_id: IdPath, format: Format = None) -> Response:
+    """The scored rows of a file's decision. A `score` key reads only its own decisions."""
+    return await call.run(
+        "wscore.server.decisions.file_tasks:download", decision_id=decision_id, format=format
+    )

@@ -1,0 +1,129 @@
+"""A decision as it is stored: the bytes that were asked and the bytes that were answered."""
+
+import hashlib
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache
+from itertools import chain
+from typing import Literal, NamedTuple
+
+import orjson
+from sqlalchemy import Connection, select
+
+from wscore.errors import Invalid
+from wscore.limits import MAX_NAME_LENGTH
+from wscore.server.db.database import Database
+from wscore.server.db.tables import decisions
+from wscore.server.ids import is_id
+
+ARROW = "application/vnd.apache.arrow.stream"
+Kind = Literal["single", "batch", "file"]
+# With 12 columns this stays well under both databases' limits on parameters.
+_ROWS_FOR_EACH_INSERT = 256
+
+
+class Origin(NamedTuple):
+    key_id: str
+    alias: str | None
+    idempotency_key: str | None
+    fingerprint: str | None
+
+
+class Record(NamedTuple):
+    id: str
+    model_id: str
+    kind: Kind
+    row_count: int
+    reference: str | None
+    request: bytes
+    response: bytes
+    # The scored table of a file decision.
+    blob_id: str | None
+    key_id: str
+    alias: str | None
+    idempotency_key: str | None
+    fingerprint: str | None
+
+    @property
+    def media_type(self) -> str:
+        return ARROW if is_arrow(self.response) else "application/json"
+
+    @property
+    def headers(self) -> dict[str, str]:
+        return {"x-decision-id": self.id}
+
+
+COLUMNS = [decisions.c[name] for name in Record._fields]
+
+
+def is_arrow(data: bytes) -> bool:
+    return data.startswith((b"\xff\xff\xff\xff", b"ARROW1"))
+
+
+def origin(key_id: str, model: str, idempotency_key: str | None, body: bytes) -> Origin:
+    """`model` is as the caller named it, and `body` is whatever must match on a retry."""
+    alias = None if is_id(model) else model
+    if idempotency_key is None:
+        return Origin(key_id, alias, None, None)
+    if not (0 < len(idempotency_key) <= MAX_NAME_LENGTH and idempotency_key.isprintable()):
+        message = f"`Idempotency-Key` must be 1 to {MAX_NAME_LENGTH} printable characters."
+        raise Invalid.at("Idempotency-Key", message)
+    # A client may serialise its retry with other spacing, or its fields in another order.
+    if len(body) < 1 << 20:
+        with suppress(orjson.JSONDecodeError, orjson.JSONEncodeError):
+            body = orjson.dumps(orjson.loads(body), option=orjson.OPT_SORT_KEYS)
+    fingerprint = hashlib.sha256(model.encode() + b"\n" + body).hexdigest()
+    return Origin(key_id, alias, idempotency_key, fingerprint)
+
+
+def write(connection: Connection, records: Sequence[Record]) -> list[Record | Invalid]:
+    """Store records, and return what to answer for each: a retry gets the first decision.
+
+    One statement takes many rows, so that a group costs one commit and one release of the GIL.
+    """
+    kept: list[Record | Invalid] = []
+    for start in range(0, len(records), _ROWS_FOR_EACH_INSERT):
+        some = records[start : start + _ROWS_FOR_EACH_INSERT]
+        sql = _insert(len(some), connection.dialect.paramstyle)
+        if connection.exec_driver_sql(sql, tuple(chain.from_iterable(some))).rowcount == len(some):
+            kept += some
+        else:
+            kept += [_original(connection, record) for record in some]
+    return kept
+
+
+def first(db: Database, retry: Origin) -> Record | None:
+    """The decision made earlier under this idempotency key, if there is one."""
+    with db.read() as connection:
+        return _first(connection, retry)
+
+
+def _first(connection: Connection, retry: Origin | Record) -> Record | None:
+    same_key = {"key_id": retry.key_id, "idempotency_key": retry.idempotency_key}
+    found = connection.execute(select(*COLUMNS).filter_by(**same_key)).first()
+    if found and found.fingerprint != retry.fingerprint:
+        raise Invalid.at(
+            "Idempotency-Key",
+            "This `Idempotency-Key` was used for a different request. Use a new key for each one.",
+            code="idempotency_key_reused",
+        )
+    return Record(*found) if found else None
+
+
+def _original(connection: Connection, record: Record) -> Record | Invalid:
+    if record.idempotency_key is None:
+        return record
+    try:
+        # If the first decision has just been erased, the key is free again.
+        return _first(connection, record) or write(connection, [record])[0]
+    except Invalid as reused:
+        return reused
+
+
+@lru_cache(maxsize=2 * _ROWS_FOR_EACH_INSERT)
+def _insert(rows: int, paramstyle: str) -> str:
+    marks = ",".join(["?" if paramstyle == "qmark" else "%s"] * len(Record._fields))
+    values = ",".join([f"({marks})"] * rows)
+    return (
+        f"INSERT INTO decisions ({','.join(Record._fields)}) VALUES {values} ON CONFLICT DO NOTHING"
+    )

@@ -1,0 +1,16 @@
+"""One process's queues of decisions that wait to be committed."""
+
+from wscore.server.db.database import Database
+from wscore.server.decisions import single
+from wscore.server.decisions.group_commit import GroupCommitter, Writer
+from wscore.server.decisions.record import Record
+
+
+class Recorder:
+    def __init__(self, db: Database) -> None:
+        self._writer = Writer(db)
+        self.singles = GroupCommitter(self._writer, single.decide)
+        self.batches: GroupCommitter[Record] = GroupCommitter(self._writer, list)
+
+    def close(self) -> None:
+        self._writer.close()

@@ -1,0 +1,114 @@
+"""The two hot requests, from the body to the committed record."""
+
+from asyncio import to_thread
+from collections.abc import Awaitable, Callable
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from wscore.errors import Conflict, Invalid, NotFound, TooLarge
+from wscore.limits import MAX_SINGLE_BODY_BYTES, MIB
+from wscore.parsing import validate
+from wscore.server.decisions import batch, single
+from wscore.server.decisions import record as records
+from wscore.server.decisions.record import Origin, Record
+from wscore.server.decisions.recorder import Recorder
+from wscore.server.decisions.scoring_schemas import ScoreOptions
+from wscore.server.models.scorer_cache import ScorerCache
+from wscore.server.models.store import StoredScorer
+from wscore.server.web import bodies
+from wscore.server.web.call import CallContext
+from wscore.server.web.headers import header
+from wscore.server.web.state import State
+
+# A batch below both takes a few milliseconds, less than handing it to another process would.
+_INLINE_BYTES = MIB
+_INLINE_NUMBERS = 200_000
+Handler = Callable[[Request, str], Awaitable[Response]]
+
+
+async def score_one(request: Request, model: str) -> Response:
+    state: State = request.scope["state"]["service"]
+    body = await bodies.read(request, MAX_SINGLE_BODY_BYTES)
+    origin = _origin(request, model, body)
+    try:
+        applicant = single.read(await _scorers(request).scorer(model), body)
+    except (Invalid, NotFound, Conflict) as problem:
+        return await _first_answer_or_raise(state, origin, problem)
+    return _respond(await _recorder(request).singles.submit((applicant, origin), len(body)))
+
+
+async def score_many(request: Request, model: str) -> Response:
+    state: State = request.scope["state"]["service"]
+    body = await bodies.read(request, state.settings.max_json_mib * MIB)
+    origin = _origin(request, model, body)
+    try:
+        return await _score_batch(request, model, body, origin)
+    except (Invalid, NotFound, Conflict) as problem:
+        return await _first_answer_or_raise(state, origin, problem)
+
+
+async def _score_batch(request: Request, model: str, body: bytes, origin: Origin) -> Response:
+    call = CallContext(request)
+    scorer = await _scorers(request).scorer(model)
+    options = validate(ScoreOptions, _query_options(request, body))
+    accept = header(request.scope, b"accept") or ""
+    arrow = "arrow" in accept or (records.is_arrow(body) and "json" not in accept)
+    if applicants := _read_if_small(scorer, body, options):
+        record = batch.decide(scorer, body, applicants, origin, arrow=arrow)
+        return _respond(await _recorder(request).batches.submit(record, 2 * len(body)))
+    return await call.run_on_body(
+        "wscore.server.decisions.batch_tasks:score_batch",
+        body,
+        model_id=scorer.id,
+        origin=list(origin),
+        options=options.model_dump(),
+        arrow=arrow,
+    )
+
+
+def _read_if_small(
+    scorer: StoredScorer, body: bytes, options: ScoreOptions
+) -> batch.Applicants | None:
+    if len(body) > _INLINE_BYTES or batch.may_be_compressed(body):
+        return None
+    parsed = batch.parse(body)
+    if parsed and parsed.dataset_id:
+        return None
+    try:
+        return batch.read(scorer, body, parsed, options, _INLINE_NUMBERS)
+    except TooLarge:
+        return None
+
+
+def _query_options(request: Request, body: bytes) -> dict[str, object]:
+    options: dict[str, object] = dict(request.query_params)
+    if options and not records.is_arrow(body):
+        raise Invalid.at(next(iter(options)), "With JSON, give the options in the body.")
+    if "canonical" in options:
+        options["canonical"] = options["canonical"] == "true"
+    return options
+
+
+def _origin(request: Request, model: str, body: bytes) -> Origin:
+    key = header(request.scope, b"idempotency-key")
+    return records.origin(request.scope["state"]["caller"].id, model, key, body)
+
+
+async def _first_answer_or_raise(state: State, origin: Origin, problem: Exception) -> Response:
+    """A retry gets its first decision even if the alias has moved or the model has retired."""
+    if origin.idempotency_key and (first := await to_thread(records.first, state.db, origin)):
+        return _respond(first)
+    raise problem
+
+
+def _respond(record: Record) -> Response:
+    return Response(record.response, headers=record.headers, media_type=record.media_type)
+
+
+def _scorers(request: Request) -> ScorerCache:
+    return request.scope["state"]["scorers"]  # type: ignore[no-any-return]
+
+
+def _recorder(request: Request) -> Recorder:
+    return request.scope["state"]["recorder"]  # type: ignore[no-any-return]

@@ -1,0 +1,129 @@
+"""Child processes, started when first needed and then kept warm."""
+
+import asyncio
+import sys
+import time
+from asyncio.subprocess import PIPE, Process
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import orjson
+import psutil
+
+from wscore.errors import Unavailable
+from wscore.limits import MIB
+from wscore.server import logs
+from wscore.server.callers import Caller
+from wscore.server.jobs import cores, warming
+from wscore.server.jobs.queue import Lease
+from wscore.server.jobs.task_context import Reply
+from wscore.server.problem_details import ProblemRead, out_of_memory
+from wscore.server.settings import Settings
+
+# All but one child end after this long without work.
+_SPARE_SECONDS = 60
+# Allocators keep what they once held, so a child that has done big work is replaced.
+_MOST_IDLE_BYTES = 1024 * MIB
+_WATCH_SECONDS = 0.2
+
+
+@dataclass(frozen=True)
+class TaskRequest:
+    task: str
+    arguments: dict[str, Any]
+    caller: Caller
+    scratch: Path
+    content_type: str = ""
+    lease: Lease | None = None
+
+
+class Pool:
+    def __init__(self, settings: Settings, is_scoring: Callable[[], bool]) -> None:
+        self._is_scoring = is_scoring
+        self._most_bytes = settings.job_memory_mib * MIB
+        self._most_idle_bytes = min(_MOST_IDLE_BYTES, self._most_bytes * 3 // 4)
+        self._environment = warming.child_environment(settings)
+        # Each with the time at which it fell idle, the latest last.
+        self._idle: list[tuple[Process, float]] = []
+
+    async def run(
+        self, order: TaskRequest, progress: Callable[[float], None] | None = None
+    ) -> Reply:
+        """Carry out a task, raising its problem if it has one. Cancelling kills the child."""
+        child = await self._take()
+        try:
+            answer = await self._converse(child, order, progress)
+        except BaseException:
+            await _kill(child)
+            raise
+        if _own_bytes(child) < self._most_idle_bytes:
+            self._idle.append((child, time.monotonic()))
+        else:
+            await _kill(child)
+        if "problem" in answer:
+            raise ProblemRead(**answer["problem"]).problem()
+        return Reply(**answer["reply"])
+
+    async def shrink(self) -> None:
+        while len(self._idle) > 1 and time.monotonic() - self._idle[0][1] > _SPARE_SECONDS:
+            await _kill(self._idle.pop(0)[0])
+
+    async def close(self) -> None:
+        while self._idle:
+            await _kill(self._idle.pop()[0])
+
+    async def _take(self) -> Process:
+        while self._idle:
+            if (child := self._idle.pop()[0]).returncode is None:
+                return child
+        # -P keeps the working folder off the import path.
+        command = (sys.executable, "-P", "-m", "wscore.server.jobs.child")
+        return await asyncio.create_subprocess_exec(
+            *command, stdin=PIPE, stdout=PIPE, limit=64 * MIB, env=self._environment
+        )
+
+    async def _converse(
+        self, child: Process, order: TaskRequest, progress: Callable[[float], None] | None
+    ) -> dict[str, Any]:
+        assert child.stdin and child.stdout
+        child.stdin.write(orjson.dumps(order, default=_plain, option=orjson.OPT_APPEND_NEWLINE))
+        while True:
+            cores.confine(child.pid, spare_one=self._is_scoring())
+            with suppress(TimeoutError):
+                line = await asyncio.wait_for(child.stdout.readline(), _WATCH_SECONDS)
+                if not line.endswith(b"\n"):
+                    logs.write("error", "child died", status=await child.wait())
+                    raise Unavailable(
+                        "The process doing the work died, most likely for lack of memory. "
+                        "Try again, or send less data.",
+                        code="worker_died",
+                    )
+                message: dict[str, Any] = orjson.loads(line)
+                if "progress" not in message:
+                    return message
+                if progress:
+                    progress(message["progress"])
+            if _own_bytes(child) > self._most_bytes:
+                raise out_of_memory()
+
+
+def _plain(value: object) -> object:
+    return sorted(value) if isinstance(value, frozenset) else str(value)
+
+
+def _own_bytes(child: Process) -> int:
+    """Resident memory, less libraries and mapped uploads, which the system can drop at will."""
+    try:
+        memory = psutil.Process(child.pid).memory_info()
+    except psutil.Error:
+        return 0
+    return int(memory.rss - getattr(memory, "shared", 0))
+
+
+async def _kill(child: Process) -> None:
+    with suppress(ProcessLookupError):
+        child.kill()
+    await child.wait()

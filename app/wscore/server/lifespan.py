@@ -1,0 +1,130 @@
+"""A process from start to stop: its background chores, and how it hears of the end."""
+
+import asyncio
+import fcntl
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import AsyncIterator, Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, contextmanager, suppress
+from functools import partial
+from types import FrameType
+from typing import TypedDict
+
+from wscore.server.callers import ADMIN
+from wscore.server.db import blobs
+from wscore.server.db.database import MAX_CONNECTIONS, Database
+from wscore.server.decisions.recorder import Recorder
+from wscore.server.jobs import warming
+from wscore.server.jobs.pool import Pool, TaskRequest
+from wscore.server.keys import service as keys
+from wscore.server.models import store
+from wscore.server.models.scorer_cache import ScorerCache
+from wscore.server.problem_details import as_problem
+from wscore.server.settings import Settings
+from wscore.server.web.state import State
+
+_SWEEP_SECONDS = 10
+
+
+class Running(TypedDict):
+    """The ASGI state, of which each request gets a copy."""
+
+    service: State
+    scorers: ScorerCache
+    recorder: Recorder
+
+
+@asynccontextmanager
+async def running(settings: Settings) -> AsyncIterator[Running]:
+    """The state, with its jobs and housekeeping going on in the background."""
+    # The default is a handful of threads, which a few slow queries would take from key checks.
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(MAX_CONNECTIONS - 1))
+    db = Database(settings.database)
+    recorder = Recorder(db)
+    identify = partial(keys.identify, db, keys.admin_key(settings))
+    state = State(settings, db, identify, recorder.singles.is_live)
+    _stop_with_supervisor()
+    chores = [
+        asyncio.create_task(_compile_once(state, recorder.singles.is_live)),
+        asyncio.create_task(state.runner.serve(settings.job_slots)),
+        asyncio.create_task(_sweep_regularly(state)),
+    ]
+    try:
+        with _also_on_stop(state.runner.end_waits):
+            yield Running(service=state, scorers=ScorerCache(db), recorder=recorder)
+    finally:
+        for chore in chores:
+            chore.cancel()
+        await asyncio.wait(chores)
+        await state.pool.close()
+        recorder.close()
+        state.scratch.close()
+        state.db.close()
+
+
+def _stop_with_supervisor() -> None:
+    """With `--workers`, a killed supervisor must not leave servers behind that hold the port."""
+    if supervisor := multiprocessing.parent_process():
+
+        def watch() -> None:
+            supervisor.join()
+            os.kill(os.getpid(), signal.SIGTERM)
+
+        threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def _also_on_stop(callback: Callable[[], None]) -> Iterator[None]:
+    """Uvicorn tells the application of a shutdown only after the last request has ended."""
+    before = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    handlers = {number: handler for number, handler in before.items() if callable(handler)}
+
+    def handle(number: int, frame: FrameType | None) -> None:
+        callback()
+        handlers[signal.Signals(number)](number, frame)
+
+    for number in handlers:
+        signal.signal(number, handle)
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+
+
+async def _compile_once(state: State, is_scoring: Callable[[], bool]) -> None:
+    """Fill cold caches in a child that then ends. Of several servers, the first does it."""
+    stamp, pool = warming.stamp(state.settings), Pool(state.settings, is_scoring)
+    try:
+        stamp.parent.mkdir(parents=True, exist_ok=True)
+        with stamp.with_name("lock").open("w") as lock:
+            # Waiting, rather than leaving, covers a first server that stops before it is done.
+            while not stamp.exists():
+                with suppress(BlockingIOError):
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    task = "wscore.server.jobs.warming:compile_everything"
+                    await pool.run(TaskRequest(task, {}, ADMIN, state.scratch.folder()))
+                    return
+                await asyncio.sleep(1)
+    except Exception as error:
+        as_problem(error)
+    finally:
+        await pool.close()
+
+
+async def _sweep_regularly(state: State) -> None:
+    while True:
+        await asyncio.sleep(_SWEEP_SECONDS)
+        await state.pool.shrink()
+        for sweep in (
+            state.scratch.sweep,
+            partial(blobs.sweep, state.db),
+            partial(store.sweep, state.db),
+        ):
+            try:
+                await asyncio.to_thread(sweep)
+            except Exception as error:
+                as_problem(error)

@@ -1,0 +1,1 @@
+"""Stored models: training, aliases, exports and reports."""

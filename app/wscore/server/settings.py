@@ -1,0 +1,87 @@
+"""Settings, read from `WSCORE_*` environment variables."""
+
+import re
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated, Literal
+
+import psutil
+from pydantic import Field, PositiveInt, SecretStr, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from sqlalchemy import URL, make_url
+
+from wscore.limits import MIB
+
+
+def _half_the_memory_mib() -> int:
+    total: int = psutil.virtual_memory().total
+    # A container's own limit; the file holds "max" where there is none.
+    with suppress(OSError, ValueError):
+        total = min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return total // MIB // 2
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="WSCORE_", env_ignore_empty=True, frozen=True)
+
+    data_dir: Path = Path("wscore-data")
+    database_url: SecretStr | None = None
+    admin_key: SecretStr | None = None
+    cors_origins: Annotated[list[str], NoDecode] = Field(default_factory=list)
+    max_json_mib: PositiveInt = 128
+    max_upload_mib: PositiveInt = 8192
+    rate_limit: PositiveInt = 50_000
+    job_slots: Annotated[int, Field(ge=0)] = 2
+    task_slots: PositiveInt = 4
+    job_memory_mib: PositiveInt = Field(default_factory=_half_the_memory_mib)
+    dask_scheduler: str | None = None
+    log_level: Literal["info", "warning"] = "info"
+
+    @field_validator("cors_origins", mode="before")
+    @classmethod
+    def _split_origins(cls, value: object) -> object:
+        return value.replace(",", " ").split() if isinstance(value, str) else value
+
+    @field_validator("database_url")
+    @classmethod
+    def _check_database(cls, url: SecretStr | None) -> SecretStr | None:
+        if url is None:
+            return None
+        schemes = ("postgresql://", "postgres://", "postgresql+psycopg://", "sqlite:///")
+        if not url.get_secret_value().startswith(schemes):
+            raise ValueError("it must start with postgresql:// or sqlite:///")
+        try:
+            parsed = make_url(url.get_secret_value())
+        except ValueError:
+            # The parser's own message may quote the password.
+            raise ValueError("it is no URL; percent-encode any @, : or / in a password") from None
+        if parsed.drivername == "sqlite" and parsed.database in ("", ":memory:"):
+            raise ValueError("it must name a file, which several processes share")
+        return url
+
+    @field_validator("admin_key")
+    @classmethod
+    def _check_key(cls, key: SecretStr | None) -> SecretStr | None:
+        # A secret read from a file often ends in a newline.
+        text = key and key.get_secret_value().strip()
+        if key and not re.fullmatch("[!-~]{16,}", text or ""):
+            raise ValueError("it must be at least 16 ASCII characters, with no spaces")
+        return SecretStr(text) if text else None
+
+    @field_validator("dask_scheduler")
+    @classmethod
+    def _check_dask(cls, address: str | None) -> str | None:
+        if address and not find_spec("distributed"):
+            raise ValueError("Dask is not installed; install wscore with its `dask` extra")
+        return address
+
+    @property
+    def database(self) -> URL:
+        if self.database_url:
+            return make_url(self.database_url.get_secret_value())
+        return URL.create("sqlite", database=str(self.data_dir.absolute() / "wscore.db"))
+
+    @property
+    def scratch_dir(self) -> Path:
+        return self.data_dir.absolute() / "scratch"

@@ -1,0 +1,70 @@
+"""A cache whose entries are never more than a second old.
+
+That alone makes a revoked key or a moved alias take effect on every replica within a second, with
+no messages between them. Entries in use are renewed ahead of time, so requests do not wait.
+"""
+
+import asyncio
+import time
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+from wscore.errors import Unavailable
+
+Value = TypeVar("Value")
+
+_RENEW_AFTER = 0.5
+_EXPIRE_AFTER = 0.9
+_GIVE_UP_AFTER = 5
+
+
+class TtlCache(Generic[Value]):
+    def __init__(self, load: Callable[[str], Value]) -> None:
+        """`load` runs in a thread. What it raises reaches the caller and is not kept."""
+        self._load = load
+        self._entries: dict[str, tuple[float, Value]] = {}
+        self._loading: dict[str, asyncio.Task[Value]] = {}
+
+    async def get(self, name: str) -> Value:
+        if entry := self._entries.get(name):
+            age = time.monotonic() - entry[0]
+            if age < _EXPIRE_AFTER:
+                if age > _RENEW_AFTER:
+                    self._renew(name)
+                return entry[1]
+        try:
+            return await asyncio.wait_for(asyncio.shield(self._renew(name)), _GIVE_UP_AFTER)
+        except TimeoutError:
+            raise Unavailable(
+                "The database does not answer. Try again shortly.", code="database_unavailable"
+            ) from None
+
+    def forget(self) -> None:
+        """After a change made by this process, which its next request must see."""
+        self._entries, self._loading = {}, {}
+
+    def _renew(self, name: str) -> asyncio.Task[Value]:
+        if name not in self._loading:
+            task = asyncio.create_task(self._fetch(name, self._entries, self._loading))
+            # Nobody awaits a renewal made ahead of time; its error must not count as lost.
+            task.add_done_callback(lambda done: done.cancelled() or done.exception())
+            self._loading[name] = task
+        return self._loading[name]
+
+    async def _fetch(
+        self,
+        name: str,
+        entries: dict[str, tuple[float, Value]],
+        loading: dict[str, asyncio.Task[Value]],
+    ) -> Value:
+        started = time.monotonic()
+        try:
+            value = await asyncio.to_thread(self._load, name)
+        finally:
+            del loading[name]
+        # Entries stand in order of age, so the expired ones are at the front.
+        entries.pop(name, None)
+        while entries and started - entries[oldest := next(iter(entries))][0] > _EXPIRE_AFTER:
+            del entries[oldest]
+        entries[name] = (started, value)
+        return value

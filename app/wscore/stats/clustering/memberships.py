@@ -1,0 +1,28 @@
+"""A fitted mixture, apart from the library that fits it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from wscore.stats.arrays import Floats, Ints
+from wscore.stats.rule import Rule, class_scores, posteriors
+
+
+@dataclass(frozen=True)
+class Mixture:
+    """Gaussian components: a quadratic discriminant rule whose classes are the clusters."""
+
+    constants: Floats  # (k,), ln weight - ln det(C) / 2
+    means: Floats  # (k, p)
+    whiteners: Floats  # (k, p, p)
+
+    def memberships(self, points: Floats) -> Floats:
+        """(n, k), laid out row by row as JSON needs."""
+        origin = np.zeros(points.shape[1])
+        rule = Rule(origin, self.constants, means=self.means, whiteners=self.whiteners)
+        return np.ascontiguousarray(posteriors(class_scores(rule, points)))
+
+    def take(self, components: Ints) -> "Mixture":
+        return Mixture(
+            self.constants[components], self.means[components], self.whiteners[components]
+        )

@@ -1,0 +1,116 @@
+"""Counts, means and scatter matrices by class: all that fitting and its tests need of the rows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from wscore.stats.arrays import Floats, Ints
+
+# Rows of one class that are centred and multiplied at a time, so that they stay in the cache.
+_BLOCK_ROWS = 4096
+
+
+@dataclass(frozen=True)
+class Moments:
+    rows: Ints  # (k,)
+    counts: Floats  # (k,), the sum of the case weights
+    origin: Floats  # (p,), a point among the data, so that a large offset costs no digits
+    means: Floats  # (k, p), less the origin
+    scatters: Floats  # (k, p, p), sums of squares and products about each class's mean
+
+    @cached_property
+    def total(self) -> float:
+        return float(self.counts.sum())
+
+    @cached_property
+    def freedom(self) -> float:
+        """Degrees of freedom within classes, n - k."""
+        return self.total - len(self.counts)
+
+    @cached_property
+    def center(self) -> Floats:
+        """The grand mean (p,)."""
+        center: Floats = self.origin + self.counts @ self.means / self.total
+        return center
+
+    @cached_property
+    def centroids(self) -> Floats:
+        """Class means less the grand mean (k, p)."""
+        return self.means - (self.center - self.origin)
+
+    @cached_property
+    def within(self) -> Floats:
+        within: Floats = self.scatters.sum(axis=0)
+        return within
+
+    @cached_property
+    def between(self) -> Floats:
+        return self.centroids.T * self.counts @ self.centroids
+
+    @cached_property
+    def pooled(self) -> Floats:
+        return self.within / self.freedom
+
+    @property
+    def covariances(self) -> Floats:
+        """Each class's own covariance (k, p, p); zero for a class of one."""
+        return self.scatters / np.where(self.counts > 1, self.counts - 1, np.inf)[:, None, None]
+
+    def select(self, terms: Ints) -> "Moments":
+        scatters = self.scatters[:, terms[:, None], terms]
+        return Moments(self.rows, self.counts, self.origin[terms], self.means[:, terms], scatters)
+
+
+def class_moments(design: Floats, labels: Ints, k: int, weights: Floats | None = None) -> Moments:
+    """Moments of `design` (n, p) in one pass. Rows with a negative label are skipped."""
+    p = design.shape[1]
+    rows, counts = np.zeros(k, np.int64), np.zeros(k)
+    shifts, sums, products = np.zeros((k, p)), np.zeros((k, p)), np.zeros((k, p, p))
+    step = k * _BLOCK_ROWS
+    for start in range(0, len(design), step):
+        for label in range(k):
+            members = start + np.flatnonzero(labels[start : start + step] == label)
+            if not len(members):
+                continue
+            block = _gather(design, members)
+            if not rows[label]:
+                # A typical value keeps the squares small, and leaves a constant exactly zero.
+                first = np.sort(block[:15], axis=0)
+                shifts[label] = first[len(first) // 2]
+            block -= shifts[label]
+            weight = np.ones(len(members)) if weights is None else weights[members]
+            rows[label] += len(members)
+            counts[label] += weight.sum()
+            sums[label] += weight @ block
+            if weights is not None:
+                block *= np.sqrt(weight)[:, None]
+            products[label] += block.T @ block
+    drifts = sums / np.where(rows > 0, counts, 1)[:, None]
+    products -= sums[:, :, None] * drifts[:, None, :]
+    origin = shifts[rows.argmax()]
+    return Moments(rows, counts, origin, shifts - origin + drifts, products)
+
+
+def _gather(design: Floats, members: Ints) -> Floats:
+    """A copy of some rows, read along memory whichever way the matrix is laid out."""
+    if design.flags.f_contiguous:
+        return design.T.take(members, axis=1).T
+    return design.take(members, axis=0) if design.flags.c_contiguous else design[members]
+
+
+def merge(first: Moments, second: Moments) -> Moments:
+    """The moments of both sets of rows together (Chan, Golub and LeVeque's update)."""
+    if not first.total:
+        return second
+    counts = first.counts + second.counts
+    share = second.counts / np.where(counts > 0, counts, 1)
+    gaps = (second.origin - first.origin) + second.means - first.means
+    spread = (gaps * (first.counts * share)[:, None])[:, :, None] * gaps[:, None, :]
+    return Moments(
+        rows=first.rows + second.rows,
+        counts=counts,
+        origin=first.origin,
+        means=first.means + gaps * share[:, None],
+        scatters=first.scatters + second.scatters + spread,
+    )

@@ -1,0 +1,19 @@
+"""Results of tests, in the form in which an analysis stores them."""
+
+from wscore.schema import Schema
+
+
+class FTest(Schema):
+    f: float
+    df1: float
+    df2: float
+    p_value: float
+
+
+class BoxM(FTest):
+    statistic: float
+    chi_square: float
+    chi_square_p_value: float
+    """With `df1` degrees of freedom. `p_value` is that of the F approximation, as in SPSS."""
+    log_determinants: list[float]
+    pooled_log_determinant: float

@@ -1,0 +1,156 @@
+"""Giving the cells of each chunk their column's type."""
+
+import dataclasses
+import re
+from collections.abc import Mapping
+
+import numpy as np
+import polars as pl
+
+from wscore.errors import listing
+from wscore.limits import MAX_MAGNITUDE
+from wscore.tabular.dates import Dates
+from wscore.tabular.inference import Spelling, Text, cleaned, gap_texts, infer
+from wscore.tabular.numbers import AMBIGUOUS, IDENTIFIER, Numbers
+from wscore.tabular.options import ColumnType, Layout, ReadOptions
+from wscore.tabular.source import FLAW
+
+_SAMPLE_ROWS = 2_000
+
+# For each column that has any, the positions of the cells that are not of its type.
+Misfits = dict[str, pl.Series]
+
+
+class TypeConverter:
+    """Types columns as a sample of the first chunk suggests, and learns from later misfits."""
+
+    def __init__(
+        self,
+        first: pl.DataFrame,
+        kinds: Mapping[str, ColumnType | None],
+        options: ReadOptions,
+        layout: Layout,
+    ) -> None:
+        """`kinds` names the columns of a chunk to type, with None where the cells decide."""
+        self._options, self._separator = options, layout.separator
+        self._imposed = {name: kind for name, kind in kinds.items() if kind}
+        self._gaps = gap_texts(options)
+        gap_codes = pl.Series(options.missing or [], dtype=pl.String).cast(pl.Float64, strict=False)
+        self._gap_codes = gap_codes.drop_nulls().to_list()
+        self._samples: dict[str, pl.Series] = {}
+        self.spellings: dict[str, Spelling] = dict.fromkeys(kinds, Text())
+        sample = first.gather_every(max(first.height // _SAMPLE_ROWS, 1))
+        if FLAW in sample.columns:
+            sample = sample.filter(pl.col(FLAW).is_null())
+        for name, kind in kinds.items():
+            cells = sample[name]
+            if cells.dtype.is_numeric() and kind in (None, "number"):
+                self.spellings[name] = Numbers()
+            elif cells.dtype in (pl.Date, pl.Datetime) and kind in (None, "date"):
+                self.spellings[name] = Dates()
+            else:
+                self._samples[name] = cleaned(cells, self._gaps).drop_nulls()
+        self.spellings |= infer(self._samples, self._imposed, options, self._separator)
+
+    def convert(self, chunk: pl.DataFrame) -> tuple[pl.DataFrame, Misfits]:
+        """The typed columns, and the cells that do not fit them."""
+        # One query for the usual case, which polars spreads over the cores.
+        plain = chunk.select(
+            spelling.parse_plain(pl.col(name), chunk[name].dtype).alias(name)
+            for name, spelling in self.spellings.items()
+            if isinstance(spelling, Numbers)
+        )
+        columns, misfits = [], {}
+        for name, spelling in self.spellings.items():
+            cells, wrong = chunk[name], None
+            if isinstance(spelling, Numbers):
+                cells, wrong = self._numbers(cells, plain[name], spelling)
+            elif isinstance(spelling, Text):
+                cells = cleaned(cells, self._gaps)
+            elif name in self._samples:
+                text = cleaned(cells, self._gaps)
+                cells = spelling.parse(text)
+                wrong = (cells.is_null() & text.is_not_null()).arg_true()
+            else:
+                cells = cells.cast(pl.Datetime("us"))
+            columns.append(cells.alias(name))
+            if wrong is not None and len(wrong):
+                misfits[name] = wrong
+        return pl.DataFrame(columns), misfits
+
+    def _numbers(
+        self, cells: pl.Series, values: pl.Series, spelling: Numbers
+    ) -> tuple[pl.Series, pl.Series | None]:
+        if self._gap_codes:
+            is_gap = values.is_in(self._gap_codes).arg_true()
+            cells, values = cells.clone().scatter(is_gap, None), values.scatter(is_gap, None)
+        array = values.to_numpy()
+        fractions = cells.dtype.is_float() or (array[:200] > np.floor(array[:200])).any()
+        may_be_codes = not fractions and cells.name not in self._imposed
+        # Only the cells that the quick reading cannot vouch for take the slow one.
+        doubtful = ~(abs(array) <= (1e15 if may_be_codes else MAX_MAGNITUDE))
+        if may_be_codes and cells.dtype == pl.String:
+            doubtful |= (array >= 1) & (cells < "1").fill_null(False).to_numpy()
+        if cells.null_count():
+            doubtful &= cells.is_not_null().to_numpy()
+        if not doubtful.any():
+            return values, None
+        rows = pl.Series(doubtful).arg_true()
+        text = cleaned(cells.gather(rows), self._gaps)
+        if cells.dtype.is_float():
+            text = text.replace("NaN", None)
+        if text.null_count() == len(text):
+            return values.scatter(rows, None), None
+        parsed = spelling.parse(text)
+        fits = (parsed.abs() <= MAX_MAGNITUDE).fill_null(False)
+        if may_be_codes:
+            fits &= ~text.str.contains(IDENTIFIER).fill_null(False)
+        return values.scatter(rows, parsed.set(~fits, None)), rows.filter(
+            text.is_not_null() & ~fits
+        )
+
+    def learn(self, chunk: pl.DataFrame, misfits: Misfits) -> bool:
+        """Add misfits to the samples, and say whether a column is now to be read another way."""
+        grown = False
+        for name, rows in misfits.items():
+            known = self._samples.get(name, pl.Series(name, dtype=pl.String))
+            text = cleaned(chunk[name].gather(rows.head(_SAMPLE_ROWS // 2)), self._gaps)
+            new = text.filter(~text.is_in(known.implode()))
+            if len(new) and len(known) < 5 * _SAMPLE_ROWS:
+                self._samples[name], grown = pl.concat([known, new]), True
+        if not grown:
+            return False
+        before = dict(self.spellings)
+        for name, now in infer(
+            self._samples, self._imposed, self._options, self._separator
+        ).items():
+            was = before[name]
+            # Rows may already have been read with a decimal mark that was certain.
+            if isinstance(was, Numbers) and was.certain and isinstance(now, Numbers):
+                now = dataclasses.replace(now, decimal=was.decimal, certain=True)
+            self.spellings[name] = now
+        return any(self.spellings[name] != before[name] for name in misfits)
+
+    def complaint(self, column: str, name: str, cell: object) -> str:
+        """Why `cell` does not fit the chunk's `column`, whose header is `name`."""
+        spelling, text = self.spellings[column], str(cell).strip()
+        found = f"{listing([name])} is {listing([text])}"
+        if not isinstance(spelling, Numbers):
+            return (
+                f"{found}, which is not a date like the others. Correct it{self._escape(column)}."
+            )
+        if not spelling.certain and re.match(AMBIGUOUS, text):
+            return (
+                f"{found}, where the mark may be decimal or may separate thousands. "
+                "Set `read.decimal` to '.' or ','."
+            )
+        size = (
+            f", or is beyond {MAX_MAGNITUDE:g}" if re.search(r"(?i)inf|\de\+?\d{3}", text) else ""
+        )
+        return (
+            f"{found}, which is not a number like the others{size}. "
+            f"Correct it, or list it in `read.missing`{self._escape(column)}."
+        )
+
+    def _escape(self, column: str) -> str:
+        return "" if column in self._imposed else ", or make the column text in `read.types`"

@@ -1,0 +1,177 @@
+"""CSV and its kin, read in blocks of whole rows."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import TextIO
+
+import chardet
+import numpy as np
+import polars as pl
+
+from wscore.errors import Invalid
+from wscore.tabular.header import HEAD_ROWS, find_header
+from wscore.tabular.options import Layout, ReadOptions
+from wscore.tabular.source import (
+    CHUNK_CELLS,
+    FLAW,
+    LINE,
+    Source,
+    column_names,
+    open_quote,
+    positions,
+)
+
+BLOCK_CHARACTERS = 6 * CHUNK_CELLS
+_MAX_LINE = 1 << 20
+_ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be cp1250 cp1252 gb18030"
+# Where several fit equally, the earlier wins: commas also occur inside numbers.
+_SEPARATORS = ("\t", ";", "|", ",")
+
+
+def open_delimited(path: Path, options: ReadOptions) -> Source:
+    encoding = options.encoding or _encoding(path)
+    with _open_text(path, encoding) as text:
+        lines = list(islice(_lines(text), HEAD_ROWS))
+    separator = options.separator or _separator(lines[:200])
+    head = list(_split(lines, separator))
+    header_row = find_header(head, options.header_row)
+    header = head[header_row - 1] if header_row else [""] * len(next(filter(any, head)))
+    kept = [
+        position
+        for position, name in enumerate(header)
+        if name.strip() or any("".join(row[position : position + 1]) for row in head[header_row:])
+    ]
+
+    def chunks() -> Iterator[tuple[pl.DataFrame, float]]:
+        # Each column of a block has a fixed cost, so a wide file is read in larger blocks.
+        size, line = path.stat().st_size, header_row + 1
+        with _open_text(path, encoding) as text:
+            list(islice(_split(_lines(text), separator), header_row))
+            while block := text.read(BLOCK_CHARACTERS * (1 + len(header) // 250)):
+                block += next(_lines(text), "")
+                frame = _read_regular(block, separator, len(header), kept)
+                if frame is None:
+                    frame = _read_irregular(block, text, separator, kept, line)
+                yield frame.with_row_index(LINE, line), text.buffer.tell() / size
+                line += frame.height
+
+    layout = Layout(format="csv", encoding=encoding, separator=separator, header_row=header_row)
+    return Source(column_names([header[position] for position in kept]), chunks, layout)
+
+
+def _encoding(path: Path) -> str:
+    """From the first line and the first words beyond ASCII, wherever in the file they are."""
+    with path.open("rb") as file:
+        head = file.read(1 << 16)
+        file.seek(0)
+        blocks = iter(lambda: file.read(1 << 18) + file.readline(_MAX_LINE), b"")
+        block = next((block for block in blocks if not block.isascii()), b"")
+    words = (word for word in re.split(rb'[\r\n\t,;"]', block) if not word.isascii())
+    first_line = re.split(rb"[\r\n]", head, maxsplit=1)[0]
+    # UTF-16, which is full of zero bytes, cannot be cut into words byte by byte.
+    sample = head if b"\0" in first_line else b",".join(dict.fromkeys([first_line, *words]))
+    found = chardet.detect(sample, include_encodings=_ENCODINGS.split(), no_match_encoding="utf-8")
+    return (found["encoding"] or "utf-8").lower().replace("ascii", "utf-8")
+
+
+def _open_text(path: Path, encoding: str) -> TextIO:
+    """Any line end reads as a newline, and a byte-order mark is skipped."""
+    return path.open(encoding="utf-8-sig" if encoding == "utf-8" else encoding)
+
+
+def _lines(text: TextIO) -> Iterator[str]:
+    while line := text.readline(_MAX_LINE):
+        if len(line) == _MAX_LINE:
+            raise Invalid(
+                f"A line is longer than {_MAX_LINE:,} characters. Send one row on each line.",
+                code="unreadable_file",
+            )
+        yield line
+
+
+def _split(lines: Iterator[str] | list[str], separator: str) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _separator(lines: list[str]) -> str:
+    def rows_that_agree(separator: str) -> int:
+        widths = Counter(len(row) for row in _split(lines, separator))
+        return max((rows for width, rows in widths.items() if width > 1), default=0)
+
+    best = max(_SEPARATORS, key=rows_that_agree)
+    if rows_that_agree(best):
+        return best
+    return " " if rows_that_agree(" ") == len(lines) > 1 else ","
+
+
+def _read_regular(block: str, separator: str, width: int, kept: list[int]) -> pl.DataFrame | None:
+    """The fast way, for a block in which every row has all its cells. Otherwise None."""
+    data = block.encode()
+    quoted = b'"' in data
+    if separator == " " or block.startswith("\n") or (quoted and f'{separator} "' in block):
+        return None
+    schema = dict.fromkeys(positions(width), pl.String)
+    try:
+        frame = pl.read_csv(data, has_header=False, separator=separator, schema=schema)
+    except (pl.exceptions.PolarsError, OSError):
+        return None
+    # polars fills short rows with gaps, so they show only in the count of separators.
+    separators = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(separator)))
+    if quoted:
+        in_cells = frame.select(pl.all().str.count_matches(separator, literal=True).sum())
+        separators -= sum(in_cells.row(0))
+    cells = frame[:, kept]
+    values_left_out = sum(frame.count().row(0)) - sum(cells.count().row(0))
+    if separators != frame.height * (width - 1) or values_left_out:
+        return None
+    cells.columns = positions(len(kept))
+    return cells
+
+
+def _read_irregular(
+    block: str, rest: TextIO, separator: str, kept: list[int], line: int
+) -> pl.DataFrame:
+    """Row by row, marking those of the wrong shape. A quoted cell may run on into `rest`."""
+    text = io.StringIO(block)
+    quote_left_open = False
+
+    def lines() -> Iterator[str]:
+        nonlocal quote_left_open
+        yield from text
+        yield from _lines(rest)
+        quote_left_open = True
+
+    rows: list[list[str]] = []
+    try:
+        for row in _split(lines(), separator):
+            if quote_left_open:
+                raise csv.Error
+            rows.append(row)
+            if text.tell() == len(block):
+                break
+    except csv.Error:
+        raise open_quote(f"on line {line + len(rows):,}") from None
+    left_out = sorted(set(range(kept[-1])).difference(kept))
+    columns = {
+        name: [row[position] or None if position < len(row) else None for row in rows]
+        for name, position in zip(positions(len(kept)), kept, strict=True)
+    }
+    columns[FLAW] = [_flaw(row, kept[-1] + 1, left_out) for row in rows]
+    return pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))
+
+
+def _flaw(row: list[str], width: int, left_out: list[int]) -> str | None:
+    if len(row) < width:
+        remedy = "Complete the row or remove it"
+    elif "".join(row[width:]).strip():
+        remedy = "Put quotes around a cell that holds the separator"
+    elif any(row[position].strip() for position in left_out):
+        return "It has a value in a column with no name. Name the column in the header."
+    else:
+        return None
+    return f"The header has {width} cells and this row has {len(row)}. {remedy}."

@@ -1,0 +1,55 @@
+"""Chunks as compressed columnar bytes, in which tables are spooled and stored."""
+
+import io
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from wscore.tabular.prefetch import map_ahead
+from wscore.tabular.source import positions
+
+# Training reads its table twice, so one of up to this many cells is unpacked only once.
+_MOST_CELLS_HELD = 30_000_000
+
+
+def pack(chunk: pl.DataFrame) -> bytes:
+    """Parquet with LZ4, the compressed form that polars reads fastest. Names are not kept."""
+    unnamed = chunk.clone()
+    unnamed.columns = positions(chunk.width)
+    piece = io.BytesIO()
+    unnamed.write_parquet(piece, compression="lz4", statistics=False)
+    return piece.getvalue()
+
+
+@dataclass(frozen=True)
+class ParquetChunks:
+    """The packed chunks of one table, wherever `load` finds them."""
+
+    names: list[str]
+    count: int
+    load: Callable[[int], bytes]
+    # Given for a table that may be read again.
+    row_count: int | None = None
+    _held: list[pl.DataFrame] = field(default_factory=list)
+
+    def __iter__(self) -> Iterator[bytes]:
+        return map(self.load, range(self.count))
+
+    def chunks(self, wanted: Sequence[str]) -> Iterator[pl.DataFrame]:
+        if self._held and set(wanted) <= set(self._held[0].columns):
+            yield from (chunk[list(wanted)] for chunk in self._held)
+            return
+        position = dict(zip(self.names, positions(len(self.names)), strict=True))
+
+        def unpack(index: int) -> pl.DataFrame:
+            chunk = pl.read_parquet(self.load(index), columns=[position[name] for name in wanted])
+            chunk.columns = list(wanted)
+            return chunk
+
+        held = []
+        for chunk in map_ahead(unpack, range(self.count), threads=2):
+            if self.row_count and self.row_count * len(wanted) <= _MOST_CELLS_HELD:
+                held.append(chunk.clone())
+            yield chunk
+        self._held[:] = held

@@ -1,0 +1,52 @@
+"""A typed table: a summary of each column, and rows that can be read again in chunks."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from wscore.errors import Invalid, listing
+from wscore.schema import Schema
+from wscore.tabular.labels import match_key
+from wscore.tabular.options import ColumnType, Layout
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+class Column(Schema):
+    name: str
+    type: ColumnType
+    missing: int
+    low: float | None = None
+    high: float | None = None
+    mean: float | None = None
+    levels: dict[str, int] | None = None
+    """Rows for each distinct label, in its commonest spelling; null where there are too many."""
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: list[Column]
+    row_count: int
+    # Yields the named columns in row order: Float64, String or Datetime, with null for a gap.
+    chunks: Callable[[Sequence[str]], Iterator["pl.DataFrame"]]
+    sha256: str
+    notes: list[str] = field(default_factory=list)
+    # How the file was read; None for JSON rows.
+    layout: Layout | None = None
+    # Where the rows are already packed, storing them is a copy; where they are in a blob, not even.
+    pieces: Iterable[bytes] | None = None
+    blob_id: str | None = None
+
+    def column(self, name: str, option: str) -> Column:
+        """The column that the request's `option` names, in any letter case."""
+        key = match_key(name)
+        for column in self.columns:
+            if match_key(column.name) == key:
+                return column
+        raise Invalid.at(
+            option,
+            f"`{option}` names {listing([name])}, which is not a column. "
+            f"Choose from {listing(column.name for column in self.columns)}.",
+            code="unknown_column",
+        )

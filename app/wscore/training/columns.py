@@ -1,0 +1,222 @@
+"""The part that each column of a table plays in training."""
+
+import dataclasses
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+import polars as pl
+
+from wscore.errors import Invalid, listing
+from wscore.limits import MAX_CLASSES, MAX_LEVELS
+from wscore.model.features import Feature
+from wscore.tabular.labels import match_key
+from wscore.tabular.summary import ColumnSummarizer
+from wscore.tabular.table import Column, Table
+from wscore.training.credit import MAX_GROUPS
+from wscore.training.options import TrainingOptions, class_order
+
+_ID_NAME = re.compile(r"(?i:(^|[\W_])id)$|[a-z]I[dD]$")
+# Below this, the squares of a column's spread underflow.
+_LEAST_RANGE = 1e-100
+# A class of one row, or one spelled like another, is a typo when outnumbered this many times.
+_TYPO_ODDS = 50
+
+
+@dataclasses.dataclass(frozen=True)
+class Roles:
+    features: list[Feature]  # Those that can be no input are marked unused.
+    classes: list[str]
+    target: str
+    weights: str | None
+    protected: list[Feature]
+    notes: list[str]
+
+    @property
+    def inputs(self) -> list[Feature]:
+        return [feature for feature in self.features if feature.used]
+
+    @property
+    def columns(self) -> list[str]:
+        """All that a fit reads."""
+        names = [*(feature.name for feature in self.inputs), self.target, self.weights]
+        return [name for name in names if name is not None]
+
+
+def weight_column(table: Table, name: str | None) -> Column | None:
+    if name is None:
+        return None
+    column = table.column(name, "weights")
+    if column.low is None or column.low < 0 or column.missing or not column.high:
+        message = f"{listing([column.name])} must be 0 or more in every row, and above 0 in some."
+        raise Invalid.at("weights", f"The weight {message}")
+    return column
+
+
+def labelled(table: Table, options: TrainingOptions) -> Table:
+    """The rows that have a label and a weight, summarised afresh so that the rest leave no mark."""
+    target, weights = table.column(options.target, "target"), weight_column(table, options.weights)
+    conditions: dict[str, Callable[[pl.Series], pl.Series]] = {}
+    if target.missing:
+        conditions[target.name] = pl.Series.is_not_null
+    if weights is not None and weights.low == 0:
+        conditions[weights.name] = lambda cells: cells > 0
+    if not conditions:
+        return table
+
+    def chunks(names: Sequence[str]) -> Iterator[pl.DataFrame]:
+        for frame in table.chunks(list(dict.fromkeys([*names, *conditions]))):
+            kept = frame.filter(*(keep(frame[name]) for name, keep in conditions.items()))
+            if kept.height:
+                yield kept[list(names)]
+
+    tallies = {column.name: ColumnSummarizer(column.name, column.type) for column in table.columns}
+    rows = 0
+    for frame in chunks(list(tallies)):
+        rows += frame.height
+        for cells in frame:
+            tallies[cells.name].add(cells)
+    columns = [tally.column() for tally in tallies.values()]
+    return dataclasses.replace(table, columns=columns, row_count=rows, chunks=chunks, pieces=None)
+
+
+def named_columns(table: Table, options: TrainingOptions) -> list[dict[str, Column]]:
+    """The columns in `features`, `ignore`, `categorical` and `protected`, which must all exist."""
+    table.column(options.target, "target")
+    found = []
+    for option in ("features", "ignore", "categorical", "protected"):
+        columns = [table.column(name, option) for name in getattr(options, option) or []]
+        found.append({column.name: column for column in columns})
+    return found
+
+
+def assign_roles(table: Table, options: TrainingOptions) -> Roles:
+    target = table.column(options.target, "target")
+    weights = options.weights and table.column(options.weights, "weights").name
+    asked, ignored, coded, protected = named_columns(table, options)
+    if target.name in (weights, *asked, *protected):
+        message = f"{listing([target.name])} is the target, so it can play no other part."
+        raise Invalid.at("target", f"{message} Take it out of the other options.")
+    classes = _classes(target, options)
+
+    features, notes = [], []
+    for column in asked.values() or table.columns:
+        if column.name in (target.name, weights, *ignored):
+            continue
+        feature = feature_of(column, coded=column.name in coded)
+        reason = "it is protected" if column.name in protected else None
+        if reason := reason or reason_to_drop(column, table.row_count, column.name in asked):
+            notes.append(f"Dropped {listing([column.name])}: {reason}.")
+            # A protected amount keeps its range, so that an age of 999 is still referred. A code
+            # does not: no applicant may be referred for belonging to a new group.
+            is_amount = column.levels is None or len(column.levels) > MAX_GROUPS
+            kept = {"low", "high"} if column.name in protected and is_amount else set()
+            feature = Feature(
+                **feature.model_dump(include={"name", "type", *kept}), used=False, nullable=True
+            )
+        else:
+            check_input(column, feature, table.row_count, coded=column.name in coded)
+        features.append(feature)
+    if not any(feature.used for feature in features):
+        message = " ".join(["No column is left to be a feature.", *notes[:20], "Add one."])
+        raise Invalid.at("features", message, code="no_features")
+    groups = [_protected(column, coded=name in coded) for name, column in protected.items()]
+    return Roles(features, classes, target.name, weights, groups, notes)
+
+
+def _classes(target: Column, options: TrainingOptions) -> list[str]:
+    name = listing([target.name])
+    if target.levels is None or len(target.levels) > MAX_CLASSES:
+        message = f"The target {name} has over {MAX_CLASSES} distinct values, or holds dates."
+        raise Invalid.at(
+            "target", f"{message} Choose a column of classes.", code="too_many_classes"
+        )
+    if len(target.levels) < 2:
+        counts = "".join(f"{listing([label])}: {rows}" for label, rows in target.levels.items())
+        message = (
+            f"The target {name} needs rows of at least two classes, and has {counts or 'none'}."
+        )
+        raise Invalid.at("target", f"{message} Add rows of another class.", code="too_few_classes")
+    _check_levels(feature_of(target, coded=True))
+    classes = list(target.levels)
+    if not options.classes and not options.weights and len(classes) > 2:
+        _refuse_typos(target.levels)
+    return [classes[index] for index in class_order(options.classes or classes, classes, "classes")]
+
+
+def _refuse_typos(counts: Mapping[str, int]) -> None:
+    """Under equal priors, a class that is only a slip of the hand would win many applicants."""
+    letters = {label: re.sub(r"\W", "", match_key(label)) for label in counts}
+    for label, rows in counts.items():
+        rivals = (n for other, n in counts.items() if rows == 1 or letters[other] == letters[label])
+        if max(rivals) >= _TYPO_ODDS * rows:
+            raise Invalid.at(
+                "target",
+                f"The class {listing([label])} has only {rows} of {sum(counts.values())} rows, and "
+                "looks like a typo. Correct or clear it, or list every class in `classes`.",
+                code="stray_class",
+            )
+
+
+def feature_of(column: Column, *, coded: bool) -> Feature:
+    name, nullable = column.name, column.missing > 0
+    if column.type == "number" and not coded:
+        return Feature(
+            name=name, type="number", nullable=nullable, low=column.low, high=column.high
+        )
+    levels = None if column.levels is None else list(column.levels)
+    # Not validated yet: long texts are refused by name, and only where the column is needed.
+    return Feature.model_construct(name=name, type="category", nullable=nullable, levels=levels)
+
+
+def reason_to_drop(column: Column, rows: int, asked_for: bool) -> str | None:
+    if column.missing == rows:
+        return "it is empty"
+    if column.type == "date":
+        return "a date is no feature; derive a number from it, such as an age"
+    if not asked_for and _is_row_number(column, rows):
+        return "it looks like a row identifier; list it in `features` to use it all the same"
+    return None
+
+
+def _is_row_number(column: Column, rows: int) -> bool:
+    low, high = column.low, column.high
+    if low is None or high is None or not (low.is_integer() and high.is_integer()):
+        return False
+    if _ID_NAME.search(column.name):
+        return high - low + 1 >= rows if column.levels is None else len(column.levels) == rows
+    return rows >= 1000 and high - low + 1 == rows and column.mean == (low + high) / 2
+
+
+def check_input(column: Column, feature: Feature, rows: int, *, coded: bool) -> None:
+    name = listing([column.name])
+    if feature.type == "number":
+        if 0 < (column.high or 0) - (column.low or 0) < _LEAST_RANGE:
+            message = f"{name} varies by less than {_LEAST_RANGE:g}. Give it in smaller units."
+            raise Invalid.at(column.name, message)
+        return
+    distinct = len(feature.levels or [])
+    if not distinct or (not coded and distinct > min(max(rows / 2, 10), rows - 1)):
+        raise Invalid.at(
+            column.name,
+            f"{name} has {distinct or f'over {MAX_LEVELS}'} distinct values in {rows} rows, so it "
+            "looks like an identifier or free text, not a category. Add it to `ignore`, or group "
+            "its values. If it should hold numbers, clear the cells that do not.",
+            code="id_like_column",
+        )
+    _check_levels(feature)
+
+
+def _check_levels(feature: Feature) -> None:
+    try:
+        Feature.model_validate(dict(feature))
+    except ValueError:
+        message = f"{listing([feature.name])} holds text too long or too odd to be a category."
+        raise Invalid.at(feature.name, f"{message} Shorten it, or leave the column out.") from None
+
+
+def _protected(column: Column, *, coded: bool) -> Feature:
+    feature = feature_of(column, coded=coded)
+    if feature.type == "category" and not feature.levels:
+        message = f"{listing([column.name])} has no small set of groups to compare."
+        raise Invalid.at("protected", f"{message} Group its values, or move it to `ignore`.")
+    return feature

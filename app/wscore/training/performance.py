@@ -1,0 +1,75 @@
+"""Scores and true classes to confusion matrices, error rates and measures of ranking."""
+
+import numpy as np
+
+from wscore.model.analysis import Performance, Roc, as_count
+from wscore.stats.arrays import Floats, Ints
+from wscore.stats.metrics import brier, confusion, ranking
+from wscore.stats.rule import Rule, decide, posteriors
+
+ROC_POINTS = 200
+
+
+class Scorekeeper:
+    """Takes scored rows in any number of parts. `positive` is the class that a ROC curve seeks."""
+
+    def __init__(self, rule: Rule, classes: list[str], positive: int) -> None:
+        self._rule, self._classes, self._positive = rule, classes, positive
+        self._cells = np.zeros((len(classes), len(classes) + 1))
+        self._rows = self._skipped = 0
+        # For two classes: each row's W, whether it is positive, and its weight.
+        self._ranked: list[tuple[Floats, Ints, Floats]] = []
+        self._squared_error = 0.0
+
+    def add(self, scores: Floats, labels: Ints, weights: Floats) -> None:
+        """Rows with NaN scores, a negative label or no weight are skipped."""
+        counted = ~np.isnan(scores[:, 0]) & (labels >= 0) & (weights > 0)
+        self._skipped += len(labels) - int(counted.sum())
+        if not counted.all():
+            scores, labels, weights = scores[counted], labels[counted], weights[counted]
+        self._rows += len(labels)
+        self._cells += confusion(labels, decide(self._rule, scores), len(self._classes), weights)
+        if len(self._classes) == 2 and len(labels):
+            positive = self._positive
+            self._ranked.append((scores[:, positive] - scores[:, 1 - positive], labels, weights))
+            error = brier(posteriors(scores)[:, positive], labels == positive, weights)
+            self._squared_error += error * weights.sum()
+
+    def result(self) -> Performance | None:
+        if not self._rows:
+            return None
+        decided, totals = self._cells[:, :-1], self._cells.sum(axis=1)
+        errors, costs = totals - decided.diagonal(), self._rule.costs
+        # A tie is charged the worst that its class can cost.
+        charges = None if costs is None else np.column_stack([costs, costs.max(axis=1)])
+        performance = Performance(
+            rows=self._rows,
+            skipped_rows=self._skipped,
+            errors=as_count(errors.sum()),
+            error_rate=errors.sum() / totals.sum(),
+            confusion=[[as_count(cell) for cell in row] for row in decided],
+            undecided=as_count(self._cells[:, -1].sum()),
+            class_error_rates=[e / n if n else None for e, n in zip(errors, totals, strict=True)],
+            mean_cost=None if charges is None else (self._cells * charges).sum() / totals.sum(),
+        )
+        if self._ranked and totals.all():
+            return performance.model_copy(update=self._two_class_measures())
+        return performance
+
+    def _two_class_measures(self) -> dict[str, object]:
+        w, labels, weights = (np.concatenate(parts) for parts in zip(*self._ranked, strict=True))
+        ranked = ranking(w, labels == self._positive, weights)
+        alarms, hits = ranked.false_positive_rates, ranked.true_positive_rates
+        # Points evenly spaced along the curve, however unequal the classes are.
+        shown = np.unique((alarms + hits).searchsorted(np.linspace(0, 2, ROC_POINTS)))
+        return {
+            "auc": ranked.auc,
+            "gini": 2 * ranked.auc - 1,
+            "ks": ranked.ks,
+            "brier": float(self._squared_error / weights.sum()),
+            "positive_class": self._classes[self._positive],
+            "roc": Roc(
+                false_positive_rates=alarms[shown].tolist(),
+                true_positive_rates=hits[shown].tolist(),
+            ),
+        }

@@ -1,0 +1,126 @@
+"""Training from start to finish: a table and options in, a model and its analysis out."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from wscore.model.analysis import Analysis
+from wscore.model.design import Design
+from wscore.model.document import ModelDocument
+from wscore.stats.arrays import Floats
+from wscore.stats.rule import class_scores
+from wscore.tabular.table import Table
+from wscore.training import plots
+from wscore.training.analysis_tables import describe
+from wscore.training.baseline import build_baseline
+from wscore.training.columns import Roles, assign_roles, labelled
+from wscore.training.credit import build_credit
+from wscore.training.encoding_selection import Choice, fit_best
+from wscore.training.findings import with_findings
+from wscore.training.fitting import build_document
+from wscore.training.options import TrainingOptions, check_class_options, positive_class
+from wscore.training.plain_encoding import plain_notes
+from wscore.training.validation import headline, validate
+
+
+@dataclass(frozen=True)
+class Trained:
+    document: ModelDocument
+    analysis: Analysis
+
+
+# BLAS's threads gain little on small blocks, and spin on cores that reading the table needs.
+@ThreadpoolController().wrap(limits=1, user_api="blas")  # type: ignore[untyped-decorator]
+def train(
+    table: Table,
+    options: TrainingOptions,
+    *,
+    dataset_id: str | None = None,
+    scheduler: str | None = None,
+    progress: Callable[[float], None] = lambda share: None,
+) -> Trained:
+    """With a Dask `scheduler`, the moments of each chunk are computed on its cluster."""
+    data = labelled(table, options)
+    roles = assign_roles(data, options)
+    check_class_options(options, roles.classes)
+    choice = fit_best(data, roles, options, scheduler, progress)
+    fitted, sample, fit = choice.fitted, choice.sample, choice.fitted.discriminant
+
+    design = Design(roles.inputs, fitted.terms).matrix(sample.raw)
+    scores = class_scores(fit.rule, design)
+    validation = validate(choice, roles.classes, options, design, scores)
+    document = build_document(
+        fitted,
+        roles.features,
+        roles.classes,
+        notes=_notes(table, data, roles, choice),
+        validation=headline(validation),
+        target=roles.target,
+        unlabelled_rows=table.column(options.target, "target").missing,
+        data_sha256=table.sha256,
+        dataset_id=dataset_id,
+        encoding=choice.encoding,
+    )
+
+    # From here on, the raw matrix needs a column for every feature of the document.
+    raw = np.full((len(design), len(roles.features)), np.nan, order="F")
+    raw[:, [feature.used for feature in roles.features]] = sample.raw
+    protected = dict(
+        zip((group.name for group in roles.protected), sample.protected.T, strict=True)
+    )
+    for column, feature in zip(raw.T, roles.features, strict=True):
+        if not feature.used and feature.low is not None:
+            column[:] = protected[feature.name]
+    represented = sample.weights * (fit.moments.total / sample.weights.sum())
+    from_rows = {
+        "validation": validation,
+        "scatter": plots.scatter(fit, design, sample.labels),
+        "w_histograms": plots.w_histograms(fit.rule, scores, sample, roles.classes),
+        "baseline": build_baseline(document, raw, represented),
+    }
+    if options.bad_class is not None:
+        bad = positive_class(options, roles.classes)
+        credit, from_rows["credit"] = build_credit(
+            document,
+            options,
+            raw=raw,
+            is_bad=sample.labels == bad,
+            weights=represented,
+            w=_held_out_w(choice, scores, bad),
+            protected=roles.protected,
+            protected_raw=sample.protected,
+        )
+        document = document.model_copy(update={"credit": credit})
+    analysis = describe(fitted, roles.classes).model_copy(update=from_rows)
+    return Trained(document, with_findings(analysis, options.method))
+
+
+def _held_out_w(choice: Choice, scores: Floats, bad: int) -> Floats:
+    """Out-of-fold W for the bad class, kept near the range of the final fit's `scores`.
+
+    A fold that never saw a wild value gives it a wild W, which alone would flatten the calibration.
+    """
+    held_out, seen = (each[:, bad] - each[:, 1 - bad] for each in (choice.out_of_fold, scores))
+    return held_out.clip(seen.min() - np.ptp(seen), seen.max() + np.ptp(seen))
+
+
+def _notes(table: Table, data: Table, roles: Roles, choice: Choice) -> list[str]:
+    notes = [*table.notes]
+    if left_out := table.row_count - data.row_count:
+        reason = "no label" if roles.weights is None else "no label or a weight of 0"
+        notes.append(f"Left out {left_out} of {table.row_count} rows, which have {reason}.")
+    notes += roles.notes
+    if len(choice.aucs) > 1:
+        tried = ", ".join(f"{name} {auc:.3f}" for name, auc in choice.aucs.items())
+        notes.append(f"Chose the {choice.encoding} encoding by k-fold AUC: {tried}.")
+    if choice.encoding == "plain":
+        used = {term.feature for term in choice.fitted.terms}
+        notes += plain_notes([feature for feature in roles.inputs if feature.name in used], data)
+    if (rows := len(choice.sample.labels)) < data.row_count:
+        notes.append(
+            f"Fitted to all {data.row_count} rows. Validation, and any bins or calibration, use a "
+            f"stratified sample of {rows}; `validation_rows` enlarges it."
+        )
+    return notes

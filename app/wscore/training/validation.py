@@ -1,0 +1,54 @@
+"""How a fit does on rows that it has seen, and on rows that it has not."""
+
+import numpy as np
+
+from wscore.model.analysis import Performance, Validation
+from wscore.model.document import Headline
+from wscore.stats.arrays import Floats
+from wscore.stats.leave_one_out import leave_one_out_scores
+from wscore.training.encoding_selection import Choice
+from wscore.training.options import TrainingOptions, positive_class
+from wscore.training.performance import Scorekeeper
+
+
+def validate(
+    choice: Choice, classes: list[str], options: TrainingOptions, design: Floats, scores: Floats
+) -> Validation:
+    """`design` and `scores` are the sample's under the final fit."""
+    fitted, sample, fit = choice.fitted, choice.sample, choice.fitted.discriminant
+
+    def measure(scores: Floats) -> Performance | None:
+        keeper = Scorekeeper(fit.rule, classes, positive_class(options, classes))
+        keeper.add(scores, sample.labels, sample.weights)
+        return keeper.result()
+
+    resubstitution = measure(scores)
+    assert resubstitution is not None
+    held_fixed = {
+        "the priors": fit.method != "distance",
+        "the terms, with their fill values, merged levels and bins": True,
+        "the features that stepwise selection chose": fitted.steps is not None,
+        "the amount and the target of shrinkage": fit.shrinkage > 0,
+        "the canonical directions": (options.dimensions or np.inf) < len(fit.canonical.eigenvalues),
+    }
+    return Validation(
+        rows=len(design),
+        sampled=len(design) < fit.moments.rows.sum(),
+        folds=int(sample.folds.max()) + 1,
+        resubstitution=resubstitution,
+        leave_one_out=measure(leave_one_out_scores(fit, design, sample.labels, sample.weights)),
+        leave_one_out_holds_fixed=[what for what, applies in held_fixed.items() if applies],
+        k_fold=measure(choice.out_of_fold),
+        encoding_aucs=choice.aucs,
+    )
+
+
+def headline(validation: Validation) -> Headline:
+    left_out, k_fold = validation.leave_one_out, validation.k_fold
+    return Headline(
+        rows=validation.rows,
+        resubstitution_error_rate=validation.resubstitution.error_rate,
+        leave_one_out_error_rate=left_out.error_rate if left_out else None,
+        k_fold_error_rate=k_fold.error_rate if k_fold else None,
+        auc=k_fold.auc if k_fold else None,
+    )

@@ -1,9 +1,0 @@
-"""The `wscore` command, which also knows each task in `tasks.py` as a kind of job."""
-
-from app.cli import main
-from app.jobs.kinds import JOB_TASKS
-
-JOB_TASKS |= {kind: f"tests.jobs.tasks:{kind}" for kind in ("held", "greedy", "killed", "broken")}
-
-if __name__ == "__main__":
-    main()

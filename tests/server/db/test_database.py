@@ -1,0 +1,52 @@
+import time
+
+import pytest
+from sqlalchemy import insert, select, update
+
+from wscore.errors import NotFound
+from wscore.limits import MIB
+from wscore.server.db import blobs, key_values, tables
+
+
+def test_a_failed_transaction_leaves_nothing_and_no_lock(db):
+    with pytest.raises(ZeroDivisionError), db.write() as connection:
+        connection.execute(insert(tables.facts).values(name="half", value="done"))
+        raise ZeroDivisionError
+    with db.write():
+        assert key_values.get(db, "half") is None
+    assert key_values.get(db, "half") is None
+
+
+def test_commits_reach_the_disk(db):
+    with db.read() as connection:
+        asked, durable = ("PRAGMA synchronous", 2)
+        if not db.is_sqlite:
+            asked, durable = ("SHOW synchronous_commit", "on")
+        assert connection.exec_driver_sql(asked).scalar() == durable
+
+
+def test_a_blob_lives_until_its_last_owner_lets_go(db):
+    chunks = [b"", b"small", bytes(range(256)) * (MIB // 256) + b"and more"]
+    blobs.write(db, "blob", chunks)
+    with db.write() as connection:
+        for owner in ("first", "second", "second"):
+            blobs.claim(connection, "blob", owner)
+        blobs.release(connection, "first")
+    blobs.sweep(db)
+    assert list(blobs.read(db, "blob")) == chunks
+
+    with db.write() as connection:
+        blobs.release(connection, "second")
+    blobs.sweep(db)
+    assert not db.all(select(tables.blob_pieces))
+    with pytest.raises(NotFound), db.write() as connection:
+        blobs.claim(connection, "blob", "late")
+
+
+def test_what_a_crash_left_half_written_is_swept_after_a_while(db):
+    blobs.write(db, "blob", [b"rows"])
+    blobs.sweep(db)
+    assert blobs.chunk_count(db, "blob") == 1
+    db.execute(update(tables.blobs).values(keep_until=time.time() - 1))
+    blobs.sweep(db)
+    assert not db.all(select(tables.blobs))

@@ -1,0 +1,99 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+from sqlalchemy import select, text
+
+from tests.server.faults.load import Load
+from tests.server.jobs.support import job, small_clustering
+from tests.servers import Server, wscore
+from tests.shortcuts import APPLICANTS, LOANS, bank_model, loans_model, ok, score
+from wscore.errors import Conflict, Invalid
+from wscore.limits import MIB
+from wscore.server.db import blobs
+from wscore.server.db.database import Database
+from wscore.server.db.tables import keys, metadata
+from wscore.server.demo.data import as_csv
+from wscore.server.keys import service
+from wscore.server.keys.schemas import KeyCreate
+from wscore.server.operations.backups import back_up, restore
+
+
+def contents(db):
+    return {t.name: db.all(select(t).order_by(*t.primary_key)) for t in metadata.sorted_tables}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("target_kind", ["sqlite", "postgres"])
+def test_a_backup_taken_under_load_restores_into_either_database(
+    new_process, new_database, target_kind, postgres, tmp_path
+):
+    old = new_process().start()
+    api, file = old.client, tmp_path / "backup.db"
+    ok(api.put("/v1/aliases/live", json={"model_id": loans_model(api, bad_class="bad")}))
+    secret = ok(api.post("/v1/keys", json={"name": "form", "scopes": ["score"]}))["key"]
+    decision = score(api, "live", APPLICANTS[0])
+    dataset = ok(api.post("/v1/datasets", files={"file": ("a.csv", as_csv(LOANS))}))["id"]
+    clustering = job(old, small_clustering(api))["id"]
+    pages = [
+        *("models/live", "models/live/analysis", "aliases/live/history", "keys", "jobs"),
+        f"decisions/{decision['decision_id']}",
+        f"datasets/{dataset}/rows",
+        f"clusterings/{clustering}/labels",
+    ]
+    before = [api.get(f"/v1/{page}").raise_for_status().content for page in pages]
+    load = Load(old, bank_model(api))
+    with load.running(load.score, load.score):
+        load.until_more_are_answered()
+        answered_before = dict(load.answered)
+        done = wscore(old.data_dir, "backup", file, **new_database)
+        assert done.returncode == 0, done.stderr
+    old.stop()
+    assert not load.refusals and not file.stat().st_mode & 0o077
+
+    settings = {"WSCORE_DATABASE_URL": postgres.new_database()} if target_kind == "postgres" else {}
+    done = wscore(tmp_path / "new", "restore", file, **settings)
+    assert done.returncode == 0, done.stderr
+    new = Server(tmp_path / "new", **settings).start()
+    try:
+        assert [new.client.get(f"/v1/{page}").content for page in pages] == before
+        assert score(new.client_with(secret), "live", APPLICANTS[0])["w"] == decision["w"]
+        load.server, load.answered = new, answered_before
+        load.check()
+    finally:
+        new.stop()
+
+
+def test_a_backup_holds_every_row_and_overwrites_nothing(db, tmp_path):
+    service.create(db, KeyCreate(name="form", scopes=["score"]))
+    blobs.write(db, "blob", [bytes([number]) * MIB for number in range(9)])
+    back_up(db, file := tmp_path / "backup.db")
+    with closing(Database.at(file)) as backup:
+        assert contents(backup) == contents(db)
+    with pytest.raises(Conflict, match="exists"):
+        back_up(db, file)
+    with pytest.raises(Conflict, match="holds data"):
+        restore(db, file, tmp_path)
+
+
+def test_a_damaged_or_foreign_file_restores_nothing(db, tmp_path):
+    service.create(db, KeyCreate(name="form", scopes=["score"]))
+    back_up(db, whole := tmp_path / "whole")
+    db.execute(keys.delete())
+    (tmp_path / "cut").write_bytes(whole.read_bytes()[:-5000])
+    (tmp_path / "halved").write_bytes(whole.read_bytes()[: 8 << 14])
+    (tmp_path / "text").write_text("a,b\n1,2\n" * 100)
+    with closing(sqlite3.connect(tmp_path / "foreign")) as foreign:
+        foreign.execute("CREATE TABLE other (x)")
+    for name in ("cut", "halved", "text", "foreign", "absent"):
+        with pytest.raises(Invalid, match=name):
+            restore(db, tmp_path / name, tmp_path)
+    assert not any(contents(db).values())
+
+
+def test_a_backup_from_a_later_version_is_refused(db, tmp_path):
+    back_up(db, file := tmp_path / "backup")
+    with closing(Database.at(file)) as backup:
+        backup.execute(text("UPDATE alembic_version SET version_num = '9999'"))
+    with pytest.raises(Conflict, match="upgrade wscore"):
+        restore(db, file, tmp_path)
