@@ -45,6 +45,7 @@ def db(empty_db):
 
 def _shared_server(folders, **settings):
     server = servers.Server(folders.mktemp("server") / "data", **settings).start()
+    server.hold_to_its_document()
     yield server
     server.stop()
 

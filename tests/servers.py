@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import shutil
 import signal
 import socket
@@ -10,6 +11,7 @@ import sys
 import tempfile
 import time
 from contextlib import closing, contextmanager
+from functools import cache
 from pathlib import Path
 
 import httpx
@@ -83,6 +85,31 @@ class Server:
         return httpx.Client(
             base_url=self.url, headers=headers, timeout=90, trust_env=False, verify=False
         )
+
+    def hold_to_its_document(self):
+        """From now on, a refusal that the route does not document fails the test."""
+
+        @cache
+        def documented():
+            paths = httpx.get(f"{self.url}/openapi.json", trust_env=False, timeout=60).json()[
+                "paths"
+            ]
+            return [
+                (re.compile(method.upper() + re.sub(r"{\w+}", "[^/]+", path)), route["responses"])
+                for path, routes in paths.items()
+                for method, route in routes.items()
+            ]
+
+        def check(response):
+            if response.is_client_error and response.status_code != 405:
+                asked = response.request.method + response.request.url.path
+                found = [answers for route, answers in documented() if route.fullmatch(asked)]
+                status = str(response.status_code)
+                assert not found or any(status in answers for answers in found), (
+                    f"{asked} gave {status}, which `operation(errors=...)` does not declare"
+                )
+
+        self.client.event_hooks["response"].append(check)
 
     def client_for(self, *scopes):
         made = self.client.post("/v1/keys", json={"name": "test", "scopes": scopes})

@@ -16,7 +16,6 @@ from wscore.clustering import assigning
 from wscore.clustering import pipeline as clustering_pipeline
 from wscore.clustering.finished import Finished
 from wscore.clustering.options import ClusteringOptions
-from wscore.exports.import_checks import checked
 from wscore.model.applicant_file import ApplicantFile
 from wscore.model.credit.scorecard import Scorecard, scorecard
 from wscore.model.file import ModelFile
@@ -144,7 +143,7 @@ def train(data: Data, target: str, *, read: dict[str, Any] | None = None, **opti
 
 def load(path: str | os.PathLike[str]) -> Model:
     """Open a model that `Model.save` wrote or that the service exported as JSON."""
-    return Model(checked(validate(ModelFile, parse_json(Path(path).read_bytes()))))
+    return Model(validate(ModelFile, parse_json(Path(path).read_bytes())).checked())
 
 
 def cluster(data: Data, method: str, **options: Any) -> Clustering:

@@ -1,5 +1,6 @@
 """The base of every request, answer and stored document."""
 
+from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
@@ -28,3 +29,18 @@ Name = Annotated[
 # Strict, so that `true` and "12" are refused rather than read as numbers.
 Number = Annotated[float, Field(strict=True, ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)]
 Cell = str | bool | int | float | None
+
+
+@dataclass(frozen=True)
+class Within:
+    """The range of a computed number. It is checked in imported files, not in our own results."""
+
+    low: float
+    high: float
+
+
+# A share may miss its range by rounding.
+Share = Annotated[float, Within(-1e-9, 1 + 1e-9)]
+Amount = Annotated[float, Within(0, 10 * MAX_MAGNITUDE)]
+# Squares of the inputs or of their inverses, and sums of those.
+Large = Annotated[float, Within(-1e220, 1e220)]

@@ -8,21 +8,22 @@ from typing import Literal
 from pydantic import Field
 
 from wscore.model.baseline import Baseline
+from wscore.model.checks import check_shapes, require
 from wscore.model.credit.schemas import CreditAnalysis
-from wscore.model.document import Matrix
-from wscore.schema import Schema
+from wscore.model.document import Matrix, ModelDocument
+from wscore.schema import Amount, Large, Schema, Share
 from wscore.stats.results import BoxM, FTest
 
-Count = int | float
+Count = int | Amount
 
 
 class ClassStatistics(Schema):
     label: str
     count: Count
-    prior: float
-    means: list[float]
-    standard_deviations: list[float]
-    covariance: Matrix | None
+    prior: Share
+    means: list[Large]
+    standard_deviations: list[Amount]
+    covariance: list[list[Large]] | None
     """Null, as are the pooled matrices, where they would hold over 500,000 numbers in all."""
 
 
@@ -30,13 +31,13 @@ class FeatureTest(FTest):
     """Whether a feature's means differ between classes; a category's terms are tested together."""
 
     feature: str
-    wilks_lambda: float
+    wilks_lambda: Share
 
 
 class Importance(FeatureTest):
     """What a feature adds to all the others: its partial lambda and its F to remove."""
 
-    share: float
+    share: Share
     """1 - lambda, scaled to add up to 1 over the features."""
 
 
@@ -52,20 +53,20 @@ class FunctionTest(Schema):
     """Bartlett's test of the canonical functions from `first_function` to the last."""
 
     first_function: int
-    wilks_lambda: float
+    wilks_lambda: Share
     chi_square: float
     df: int
-    p_value: float
+    p_value: Share
 
 
 class CanonicalAnalysis(Schema):
     """Matrices have a row for each function, except `centroids`, which has one for each class."""
 
-    eigenvalues: list[float]
-    shares: list[float]
-    correlations: list[float]
+    eigenvalues: list[Amount]
+    shares: list[Share]
+    correlations: list[Share]
     tests: list[FunctionTest]
-    coefficients: Matrix
+    coefficients: list[list[Large]]
     constants: list[float]
     standardized_coefficients: Matrix
     structure: Matrix
@@ -78,19 +79,19 @@ class ClassificationFunction(Schema):
 
     label: str
     constant: float
-    coefficients: list[float]
+    coefficients: list[Large]
 
 
 class StepwiseStep(FTest):
     action: Literal["enter", "remove"]
     feature: str
-    wilks_lambda: float
+    wilks_lambda: Share
     """Of the model after the step. The test is the F to enter or to remove."""
 
 
 class Roc(Schema):
-    false_positive_rates: list[float]
-    true_positive_rates: list[float]
+    false_positive_rates: list[Share]
+    true_positive_rates: list[Share]
 
 
 class Performance(Schema):
@@ -99,19 +100,32 @@ class Performance(Schema):
     """Rows with no label, or without which the model could not be fitted."""
     errors: Count
     """A tie counts as an error."""
-    error_rate: float
+    error_rate: Share
     confusion: list[list[Count]]
     """True class by decided class."""
     undecided: Count
-    class_error_rates: list[float | None]
-    mean_cost: float | None = None
-    auc: float | None = None
+    class_error_rates: list[Share | None]
+    mean_cost: Amount | None = None
+    auc: Share | None = None
     """This and the rest are for two classes."""
     gini: float | None = None
-    ks: float | None = None
-    brier: float | None = None
+    ks: Share | None = None
+    brier: Share | None = None
     positive_class: str | None = None
     roc: Roc | None = None
+
+    def check(self, classes: list[str], field: str) -> None:
+        k = len(classes)
+        check_shapes(self, field, confusion=(k, k), class_error_rates=(k,))
+        two_class = [self.auc, self.gini, self.ks, self.brier, self.roc]
+        if self.positive_class is not None or two_class != [None] * 5:
+            fits = k == 2 and None not in two_class and self.positive_class in classes
+            require(fits, field, "have all the measures for two classes, or none")
+        if roc := self.roc:
+            points = (max(len(roc.true_positive_rates), 2),)
+            check_shapes(
+                roc, f"{field}.roc", false_positive_rates=points, true_positive_rates=points
+            )
 
 
 class Validation(Schema):
@@ -124,7 +138,7 @@ class Validation(Schema):
     leave_one_out_holds_fixed: list[str]
     """What is not fitted again for each row. K-fold fits everything again in each fold."""
     k_fold: Performance | None
-    encoding_aucs: dict[str, float]
+    encoding_aucs: dict[str, Share]
     """The k-fold AUC of each encoding that was tried and could be fitted."""
 
 
@@ -162,9 +176,9 @@ class Analysis(Schema):
     terms: list[str]
     findings: list[Finding] = Field(default_factory=list)
     class_statistics: list[ClassStatistics]
-    pooled_covariance: Matrix | None
+    pooled_covariance: list[list[Large]] | None
     pooled_correlation: Matrix | None
-    wilks_lambda: float | None
+    wilks_lambda: Share | None
     """Tests use covariances before shrinkage, and are null where those are singular."""
     equal_means: FTest | None
     feature_tests: list[FeatureTest]
@@ -182,6 +196,74 @@ class Analysis(Schema):
     """For the first ten pairs of classes."""
     credit: CreditAnalysis | None = None
     baseline: Baseline | None = None
+
+    def check(self, document: ModelDocument) -> None:
+        classes, k, p = document.classes, len(document.classes), len(document.terms)
+        require(document.training, "analysis", "come with `document.training`")
+        require(
+            bool(self.credit) == bool(document.credit), "analysis.credit", "match `document.credit`"
+        )
+        features = {feature.name for feature in document.features}
+        pairs = [(i, j) for index, i in enumerate(classes, 1) for j in classes[index:]]
+        histograms, canonical = self.w_histograms, self.canonical
+        agreements = {
+            "classes": self.classes == classes,
+            "terms": self.terms == [term.name for term in document.terms],
+            "class_statistics": [row.label for row in self.class_statistics] == classes,
+            "classification_functions": [f.label for f in self.classification_functions] == classes,
+            "centroid_distances": [(d.i, d.j) for d in self.centroid_distances] == pairs,
+            "w_histograms": [(h.i, h.j) for h in histograms] == pairs[: len(histograms)],
+            "feature_tests": {test.feature for test in self.feature_tests} <= features,
+            "importance": {test.feature for test in self.importance} <= features,
+            "stepwise": {step.feature for step in self.stepwise or []} <= features,
+        }
+        for name, agrees in agreements.items():
+            require(agrees, f"analysis.{name}", "name the model's own classes, terms and features")
+
+        d = min(p, k - 1)
+        check_shapes(self, "analysis", pooled_covariance=(p, p), pooled_correlation=(p, p))
+        check_shapes(
+            canonical,
+            "analysis.canonical",
+            **dict.fromkeys(("eigenvalues", "shares", "correlations", "constants"), (d,)),
+            **dict.fromkeys(("coefficients", "standardized_coefficients", "structure"), (d, p)),
+            centroids=(k, d),
+            tests=(d if canonical.tests else 0,),
+        )
+        matrices = [self.pooled_covariance, self.pooled_correlation]
+        matrices += [row.covariance for row in self.class_statistics]
+        require(all(matrices) or not any(matrices), "analysis", "have every covariance, or none")
+        for row in self.class_statistics:
+            field = "analysis.class_statistics"
+            check_shapes(row, field, means=(p,), standard_deviations=(p,), covariance=(p, p))
+            require(row.count > 0 and row.prior > 0, field, "have counts and priors above 0")
+        for function in self.classification_functions:
+            check_shapes(function, "analysis.classification_functions", coefficients=(p,))
+        if self.box_m:
+            check_shapes(self.box_m, "analysis.box_m", log_determinants=(k,))
+        if scatter := self.scatter:
+            check_shapes(
+                scatter, "analysis.scatter", y=(len(scatter.x),), classes=(len(scatter.x),)
+            )
+            fits = scatter.classes and max(scatter.classes) < k
+            require(fits, "analysis.scatter.classes", "be positions in `classes`")
+            require(
+                (scatter.x_label + scatter.y_label).isprintable(), "analysis.scatter", "be legible"
+            )
+        for histogram in histograms:
+            bins, field = (len(histogram.edges) - 1,), "analysis.w_histograms"
+            check_shapes(histogram, field, counts_i=bins, counts_j=bins)
+            fits = any(histogram.counts_i) and any(histogram.counts_j)
+            require(
+                fits and sorted(histogram.edges) == histogram.edges, field, "have rows and rise"
+            )
+        for name, performance in self.validation or []:
+            if isinstance(performance, Performance):
+                performance.check(classes, f"analysis.validation.{name}")
+        if self.baseline:
+            self.baseline.check(document)
+        if self.credit:
+            self.credit.bands.check()
 
 
 def as_count(value: float) -> Count:

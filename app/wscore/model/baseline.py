@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from wscore.model.checks import require, rises
+from wscore.model.document import ModelDocument
 from wscore.model.scorer import Scored
-from wscore.schema import Schema
+from wscore.schema import Schema, Share
 from wscore.stats.arrays import Floats
 from wscore.stats.binning_edges import bin_codes, bin_sums
 from wscore.stats.rule import UNDECIDED
@@ -14,7 +16,7 @@ class Distribution(Schema):
 
     edges: list[float] | None = None
     """A number x falls in bin i where `edges[i - 1] <= x < edges[i]`. Null for a category."""
-    shares: list[float]
+    shares: list[Share]
 
 
 class Baseline(Schema):
@@ -24,6 +26,16 @@ class Baseline(Schema):
     """Of W for two classes; of the highest posterior for more."""
     classes: Distribution
     features: dict[str, Distribution]
+
+    def check(self, document: ModelDocument) -> None:
+        levels = {feature.name: feature.levels for feature in document.features if feature.used}
+        require(self.features.keys() == levels.keys(), "analysis.baseline", "cover used features")
+        watched = [(self.score, None), (self.classes, document.classes)]
+        for distribution, names in [*watched, *((self.features[n], levels[n]) for n in levels)]:
+            edges, shares = distribution.edges, distribution.shares
+            fits = (edges is None) != (names is None) and rises(edges or [])
+            fits &= len(shares) == (len(names) if names else len(edges or []) + 1) + 1
+            require(fits and np.isclose(sum(shares), 1), "analysis.baseline", "share out every bin")
 
 
 def score_and_class(scored: Scored) -> tuple[Floats, Floats]:

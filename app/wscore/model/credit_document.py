@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Annotated, Literal, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from wscore.limits import MAX_COLUMNS, MAX_TERMS
+from wscore.model.checks import require
 from wscore.model.features import Feature, Term
 from wscore.model.policy import Policy
-from wscore.schema import Name, Number, Schema
+from wscore.schema import Large, Name, Number, Schema
 from wscore.stats.calibration import BrokenLine
 
 Probability = Annotated[float, Field(ge=0, le=1)]
@@ -65,7 +67,7 @@ class Credit(Schema):
     cutoffs_from: Literal["cutoffs", "costs", "class"]
     average: Annotated[list[Number], Field(max_length=MAX_TERMS)]
     """The average applicant: each term's mean in training."""
-    limits: Annotated[dict[Name, tuple[float, float]], Field(max_length=MAX_COLUMNS)]
+    limits: Annotated[dict[Name, tuple[Large, Large]], Field(max_length=MAX_COLUMNS)]
     """For each number, the range beyond which an applicant is referred."""
     least_filled: Annotated[int, Field(ge=1, le=MAX_COLUMNS)]
     """An applicant who fills in fewer of the model's fields is referred."""
@@ -75,17 +77,29 @@ class Credit(Schema):
     def bad_rate(self) -> float:
         return self.policy.population_bad_rate or self.training_bad_rate
 
-    def check_against(
+    def check(
         self, classes: Sequence[str], features: Sequence[Feature], terms: Sequence[Term]
     ) -> None:
-        """Raise ValueError unless this fits the model that holds it."""
-        if len(classes) != 2 or self.bad_class not in classes:
-            raise ValueError("`credit.bad_class` must be one of exactly two classes")
-        if len(self.average) != len(terms):
-            raise ValueError("`credit.average` must hold one number for each term")
-        if self.approve_below > self.decline_above:
-            raise ValueError("`credit.approve_below` must not exceed `credit.decline_above`")
-        if not set(self.limits) <= {feature.name for feature in features}:
-            raise ValueError("`credit.limits` must name only features of the model")
-        if set(self.protected) & {term.feature for term in terms}:
-            raise ValueError("a column in `credit.protected` must not enter the score")
+        field = "document.credit"
+        fits = len(classes) == 2 and self.bad_class in classes
+        require(fits, field, "have one of exactly two classes as its `bad_class`")
+        require(len(self.average) == len(terms), field, "have an `average` for each term")
+        fits = self.approve_below <= self.decline_above
+        require(fits, field, "have no `approve_below` above its `decline_above`")
+        scored = {term.feature for term in terms}
+        require(
+            scored.isdisjoint(self.protected), field, "keep `protected` columns out of the score"
+        )
+        require(
+            self.least_filled <= len(scored),
+            f"{field}.least_filled",
+            "not exceed the used features",
+        )
+        numbers = {feature.name for feature in features if feature.type == "number"}
+        fits = set(self.limits) <= numbers and all(a <= b for a, b in self.limits.values())
+        require(fits, f"{field}.limits", "be ranges of the model's numbers, the low end first")
+        # A derived model shifts these, and rounding must not flatten the line or empty a class.
+        log_odds = self.calibration.log_odds
+        rising = np.diff(log_odds).min() > 1e-12 * (100 + np.abs(log_odds).max())
+        must = "have a calibration that clearly rises, and a bad rate"
+        require(rising and self.training_bad_rate > 1e-30, field, must)

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from wscore.errors import listing
 from wscore.limits import MAX_LEVELS, MAX_MAGNITUDE
+from wscore.model.checks import require, require_distinct, rises
 from wscore.schema import Name, Schema
 
 
@@ -24,6 +25,14 @@ class Feature(Schema):
     low: float | None = None
     """The least value seen in training."""
     high: float | None = None
+
+    def check(self, field: str) -> None:
+        is_number = self.type == "number"
+        fits = self.levels is None if is_number else bool(self.levels) or not self.used
+        require(fits, f"{field}.levels", "be given for a category, and only then")
+        require_distinct(self.levels or [], f"{field}.levels")
+        ends = [end for end in (self.low, self.high) if end is not None]
+        require(len(ends) != 1 and ends == sorted(ends), f"{field}.low", "come with a `high` above")
 
 
 def complaint(feature: Feature, cell: object) -> str:
@@ -40,12 +49,18 @@ class _Term(Schema):
     name: str
     feature: str
 
+    def fits(self, feature: Feature) -> bool:
+        return True
+
 
 class ValueTerm(_Term):
     """The number itself, with `fill` in place of a gap."""
 
     kind: Literal["value"] = "value"
     fill: float | None = None
+
+    def fits(self, feature: Feature) -> bool:
+        return not feature.levels and (self.fill is not None or not feature.nullable)
 
 
 class MissingTerm(_Term):
@@ -60,6 +75,9 @@ class LevelTerm(_Term):
     kind: Literal["level"] = "level"
     level: str
 
+    def fits(self, feature: Feature) -> bool:
+        return self.level in (feature.levels or [])
+
 
 class StepsTerm(_Term):
     """A lookup, such as weight of evidence.
@@ -72,6 +90,11 @@ class StepsTerm(_Term):
     edges: list[float] | None = None
     values: list[float]
     missing: float = 0.0
+
+    def fits(self, feature: Feature) -> bool:
+        if self.edges is None:
+            return len(self.values) == len(feature.levels or []) > 0
+        return not feature.levels and rises(self.edges) and len(self.values) == len(self.edges) + 1
 
 
 Term = Annotated[ValueTerm | MissingTerm | LevelTerm | StepsTerm, Field(discriminator="kind")]

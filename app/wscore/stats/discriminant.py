@@ -8,10 +8,7 @@ from wscore.stats.arrays import Floats
 from wscore.stats.canonical import Canonical, canonical_functions
 from wscore.stats.covariance import log_determinant, shrink, whitener
 from wscore.stats.moments import Moments
-from wscore.stats.rule import Rule
-
-# Methods that give each class its own covariance.
-SEPARATE = ("quadratic", "distance")
+from wscore.stats.rule import SEPARATE, Rule
 
 
 @dataclass(frozen=True)

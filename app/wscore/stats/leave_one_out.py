@@ -8,8 +8,8 @@ import numpy as np
 
 from wscore.stats.arrays import Floats, Ints
 from wscore.stats.covariance import TOLERANCE
-from wscore.stats.discriminant import SEPARATE, Discriminant, squared_gaps
-from wscore.stats.rule import Rule
+from wscore.stats.discriminant import Discriminant, squared_gaps
+from wscore.stats.rule import SEPARATE, Rule
 
 _BLOCK_ROWS = 2048
 

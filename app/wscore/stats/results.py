@@ -1,19 +1,19 @@
 """Results of tests, in the form in which an analysis stores them."""
 
-from wscore.schema import Schema
+from wscore.schema import Large, Schema, Share
 
 
 class FTest(Schema):
-    f: float
+    f: Large
     df1: float
     df2: float
-    p_value: float
+    p_value: Share
 
 
 class BoxM(FTest):
     statistic: float
     chi_square: float
-    chi_square_p_value: float
+    chi_square_p_value: Share
     """With `df1` degrees of freedom. `p_value` is that of the F approximation, as in SPSS."""
     log_determinants: list[float]
     pooled_log_determinant: float

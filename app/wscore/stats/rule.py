@@ -11,6 +11,8 @@ import numpy as np
 
 from wscore.stats.arrays import Floats, Ints
 
+# Methods that give each class its own covariance.
+SEPARATE = ("quadratic", "distance")
 UNDECIDED = -1
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from wscore.errors import listing
 from wscore.model.analysis import Analysis, Finding, Validation
-from wscore.stats.discriminant import SEPARATE
+from wscore.stats.rule import SEPARATE
 
 MEANS_LEVEL = 0.05
 # Box's M rejects very readily, so it is customarily read at this level.

@@ -14,8 +14,9 @@ from wscore.model.document import Headline, ModelDocument, StoredRule, Training
 from wscore.model.features import Feature, Term
 from wscore.stats.arrays import Ints
 from wscore.stats.covariance import automatic_shrinkage, independent_terms, shrink
-from wscore.stats.discriminant import SEPARATE, Discriminant, fit_discriminant
+from wscore.stats.discriminant import Discriminant, fit_discriminant
 from wscore.stats.moments import Moments
+from wscore.stats.rule import SEPARATE
 from wscore.stats.screening import screen
 from wscore.stats.stepwise import select_groups
 from wscore.training.options import FitOptions, Stepwise, cost_matrix, positions, prior_vector

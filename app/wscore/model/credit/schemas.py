@@ -2,7 +2,10 @@
 
 from typing import Literal
 
-from wscore.schema import Schema
+import numpy as np
+
+from wscore.model.checks import check_shapes, require, rises
+from wscore.schema import Amount, Schema, Share
 
 LendingOutcome = Literal["approve", "refer", "decline"]
 
@@ -22,7 +25,7 @@ class OutcomeNote(Schema):
 
 
 class CreditAnswer(Schema):
-    probability_of_default: float
+    probability_of_default: Share
     points: float
     outcome: LendingOutcome
     reasons: list[Reason]
@@ -37,7 +40,7 @@ class CreditAnswer(Schema):
 class CreditColumns(Schema):
     """`CreditAnswer` for a batch: a list per field, with null for a bad row."""
 
-    probability_of_default: list[float | None]
+    probability_of_default: list[Share | None]
     points: list[float | None]
     outcome: list[LendingOutcome | None]
     reasons: list[list[Reason] | None]
@@ -49,45 +52,45 @@ class CreditColumns(Schema):
 class CalibrationBand(Schema):
     """About a tenth of the applicants, grouped by risk."""
 
-    share: float
-    predicted: float
+    share: Share
+    predicted: Share
     """The mean probability of default."""
-    observed: float
+    observed: Share
     """The share who defaulted."""
 
 
 class Rates(Schema):
-    approval_rate: float
-    referral_rate: float
-    decline_rate: float
-    bad_rate: float | None
+    approval_rate: Share
+    referral_rate: Share
+    decline_rate: Share
+    bad_rate: Share | None
     """Among those approved; null if nobody is."""
-    cost: float | None
+    cost: Amount | None
     """For each applicant, counting a referral as a refusal; null without `costs`."""
 
 
 class TradeOff(Rates):
     """What a single cut-off would do."""
 
-    probability_of_default: float
+    probability_of_default: Share
     points: float
 
 
 class GroupRates(Rates):
     group: str
     rows: int
-    approval_ratio: float | None
+    approval_ratio: Share | None
     """The approval rate over that of the most approved group."""
 
 
 class Tally(Schema):
     """Training rows in each score band."""
 
-    good: list[float]
-    bad: list[float]
-    good_referred: float
+    good: list[Amount]
+    bad: list[Amount]
+    good_referred: Amount
     """Rows in no band, since too little was filled in to trust their score."""
-    bad_referred: float
+    bad_referred: Amount
 
 
 class ScoreBands(Schema):
@@ -99,6 +102,23 @@ class ScoreBands(Schema):
     """Each band's mean."""
     everyone: Tally
     groups: dict[str, dict[str, Tally]]
+
+    def check(self) -> None:
+        field = "analysis.credit.bands"
+        count = (len(self.edges) + 1,)
+        check_shapes(self, field, w=count)
+        require(rises(self.edges) and np.allclose(sorted(self.w), self.w), field, "rise")
+        require(all(self.groups.values()), f"{field}.groups", "each hold a group")
+        for tally in [
+            self.everyone,
+            *(t for column in self.groups.values() for t in column.values()),
+        ]:
+            check_shapes(tally, field, good=count, bad=count)
+            require(
+                sum(tally.good + tally.bad) + tally.good_referred + tally.bad_referred,
+                field,
+                "hold rows",
+            )
 
 
 class CreditAnalysis(Schema):

@@ -3,6 +3,7 @@ from typing import Annotated, Literal
 from fastapi import Path, Response
 from fastapi.responses import HTMLResponse
 
+from wscore.errors import Conflict, TooLarge
 from wscore.server.web.call import Call
 from wscore.server.web.parameters import IdPath
 from wscore.server.web.responses import SVG
@@ -16,7 +17,7 @@ ClusteringChart = Literal["dendrogram", "profile", "scatter", "evidence"]
 @router.get(
     "/clusterings/{clustering_id}/report",
     response_class=HTMLResponse,
-    openapi_extra=operation("train", "audit"),
+    openapi_extra=operation("train", "audit", errors=[Conflict, TooLarge]),
 )
 async def get_clustering_report(call: Call, clustering_id: IdPath) -> Response:
     """One page to save or print: findings, each cluster's portrait, charts and tables."""
@@ -29,7 +30,7 @@ async def get_clustering_report(call: Call, clustering_id: IdPath) -> Response:
     "/clusterings/{clustering_id}/charts/{name}.svg",
     response_class=Response,
     responses=SVG,
-    openapi_extra=operation("train", "audit"),
+    openapi_extra=operation("train", "audit", errors=[Conflict, TooLarge]),
 )
 async def get_clustering_chart(
     call: Call,

@@ -4,6 +4,7 @@ from typing import Annotated
 from fastapi import Query, Response
 
 from wscore.clustering.result import Assignment
+from wscore.errors import Conflict, NotFound, TooLarge
 from wscore.limits import MAX_ROWS
 from wscore.server.clusterings import service
 from wscore.server.clusterings.schemas import (
@@ -42,7 +43,7 @@ _CAR = {"price": 0.4, "acceleration": -0.8, "braking": 0.2, "handling": 0.1, "mi
     "/clusterings",
     status_code=202,
     response_model=JobRead,
-    openapi_extra=operation("train", json=ClusteringCreate, example=_CREATE),
+    openapi_extra=operation("train", json=ClusteringCreate, example=_CREATE, errors=[NotFound]),
 )
 async def create_clustering(call: Call) -> Response:
     """Start a job. Fetch its result with `GET /v1/clusterings/{id}?wait=30`."""
@@ -80,7 +81,7 @@ async def delete_clustering(call: Call, clustering_id: IdPath) -> None:
     "/clusterings/{clustering_id}/labels",
     response_model=Labels,
     responses=TABLE_FILE,
-    openapi_extra=operation("train", "audit"),
+    openapi_extra=operation("train", "audit", errors=[Conflict, TooLarge]),
 )
 async def get_labels(
     call: Call,
@@ -97,7 +98,7 @@ async def get_labels(
 @router.get(
     "/clusterings/{clustering_id}/tree",
     response_model=Tree,
-    openapi_extra=operation("train", "audit"),
+    openapi_extra=operation("train", "audit", errors=[Conflict, TooLarge]),
 )
 async def get_tree(
     call: Call, clustering_id: IdPath, last: Annotated[int, Query(ge=0, le=100_000)] = 1000
@@ -111,7 +112,9 @@ async def get_tree(
 @router.post(
     "/clusterings/{clustering_id}/assign",
     response_model=Assignment,
-    openapi_extra=operation("score", "train", json=Client, example={"features": _CAR}),
+    openapi_extra=operation(
+        "score", "train", json=Client, example={"features": _CAR}, errors=[Conflict]
+    ),
 )
 async def assign_client(call: Call, clustering_id: IdPath) -> Response:
     """The cluster of a new client."""
@@ -123,7 +126,9 @@ async def assign_client(call: Call, clustering_id: IdPath) -> Response:
 @router.post(
     "/clusterings/{clustering_id}/assign/batch",
     response_model=Assignments,
-    openapi_extra=operation("score", "train", json=Data, example={"rows": [_CAR]}),
+    openapi_extra=operation(
+        "score", "train", json=Data, example={"rows": [_CAR]}, errors=[Conflict]
+    ),
 )
 async def assign_clients(call: Call, clustering_id: IdPath) -> Response:
     """The clusters of many, from `rows` or a `dataset_id`."""
@@ -136,7 +141,7 @@ async def assign_clients(call: Call, clustering_id: IdPath) -> Response:
     "/clusterings/{clustering_id}/dataset",
     status_code=201,
     response_model=DatasetRead,
-    openapi_extra=operation("train", example={"name": "cars by cluster"}),
+    openapi_extra=operation("train", example={"name": "cars by cluster"}, errors=[Conflict]),
 )
 async def create_labelled_dataset(
     call: Call, clustering_id: IdPath, options: LabelledDatasetCreate | None = None

@@ -2,6 +2,7 @@ from asyncio import to_thread
 
 from fastapi import Response
 
+from wscore.errors import TooLarge
 from wscore.server.datasets import service
 from wscore.server.datasets.schemas import DatasetCreate, DatasetListed, DatasetRead
 from wscore.server.db.paging import Page
@@ -39,7 +40,7 @@ async def get_dataset(call: Call, dataset_id: IdPath) -> DatasetRead:
     "/datasets/{dataset_id}/rows",
     response_class=Response,
     responses=TABLE_FILE,
-    openapi_extra=operation("train"),
+    openapi_extra=operation("train", errors=[TooLarge]),
 )
 async def download_dataset(
     call: Call, dataset_id: IdPath, format: ExportFormat = "csv"

@@ -1,8 +1,9 @@
 from asyncio import to_thread
 from typing import Annotated
 
-from fastapi import Query, Response
+from fastapi import Path, Query, Response
 
+from wscore.errors import Conflict, TooLarge
 from wscore.server.decisions.file_schemas import FileScoring
 from wscore.server.jobs.schemas import JobRead
 from wscore.server.models import store
@@ -14,6 +15,7 @@ from wscore.tabular.options import ExportFormat
 
 router = api_router("Scoring")
 
+FileDecision = Annotated[IdPath, Path(examples=["demo-file-decision-id"])]
 Format = Annotated[
     ExportFormat | None, Query(description="That of the upload if it is one of these, else `csv`")
 ]
@@ -23,7 +25,7 @@ Format = Annotated[
     "/models/{model}/score/file",
     response_class=Response,
     responses=TABLE_FILE | {202: {"model": JobRead, "content": {"application/json": {}}}},
-    openapi_extra=operation("score", form=FileScoring),
+    openapi_extra=operation("score", form=FileScoring, errors=[Conflict]),
 )
 async def score_file(
     call: Call, model: ModelPath, as_job: AsJob, format: Format = None, key: IdempotencyKey = None
@@ -46,9 +48,11 @@ async def score_file(
     "/decisions/{decision_id}/rows",
     response_class=Response,
     responses=TABLE_FILE,
-    openapi_extra=operation("score", "audit"),
+    openapi_extra=operation("score", "audit", errors=[Conflict, TooLarge]),
 )
-async def download_scored_file(call: Call, decision_id: IdPath, format: Format = None) -> Response:
+async def download_scored_file(
+    call: Call, decision_id: FileDecision, format: Format = None
+) -> Response:
     """The scored rows of a file's decision. A `score` key reads only its own decisions."""
     return await call.run(
         "wscore.server.decisions.file_tasks:download", decision_id=decision_id, format=format

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import Depends, Query, Response
 
+from wscore.errors import NotFound, TooLarge
 from wscore.schema import Name
 from wscore.server.db.paging import Page
 from wscore.server.decisions import service
@@ -34,7 +35,7 @@ async def _filter(
 Wanted = Annotated[Filter, Depends(_filter)]
 
 
-@router.get("/decisions", openapi_extra=operation("audit"))
+@router.get("/decisions", openapi_extra=operation("audit", errors=[NotFound]))
 async def search_decisions(call: Call, wanted: Wanted, window: Paging) -> Page[DecisionSummary]:
     return await to_thread(service.search, call.db, wanted, window)
 
@@ -43,7 +44,7 @@ async def search_decisions(call: Call, wanted: Wanted, window: Paging) -> Page[D
     "/decisions/export",
     response_class=Response,
     responses={200: {"content": {"application/jsonl": {}}}},
-    openapi_extra=operation("audit"),
+    openapi_extra=operation("audit", errors=[NotFound, TooLarge]),
 )
 async def export_decisions(call: Call, wanted: Wanted) -> Response:
     """JSON Lines, oldest first, each line as `GET /v1/decisions/{decision_id}` gives it."""
@@ -67,7 +68,7 @@ async def erase_decisions(call: Call, erasure: Erasure) -> Response:
 @router.get(
     "/decisions/{decision_id}",
     response_model=DecisionRead,
-    openapi_extra=operation("score", "audit"),
+    openapi_extra=operation("score", "audit", errors=[TooLarge]),
 )
 async def get_decision(call: Call, decision_id: IdPath) -> Response:
     """What was asked and answered. A `score` key reads only its own decisions."""
@@ -78,7 +79,9 @@ async def get_decision(call: Call, decision_id: IdPath) -> Response:
 
 
 @router.post(
-    "/decisions/{decision_id}/replay", response_model=Replay, openapi_extra=operation("audit")
+    "/decisions/{decision_id}/replay",
+    response_model=Replay,
+    openapi_extra=operation("audit", errors=[TooLarge]),
 )
 async def replay_decision(call: Call, decision_id: IdPath) -> Response:
     """Score the recorded request again with its model, retired or not. Nothing is recorded."""

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from fastapi import Query, Request, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from wscore.errors import Conflict
 from wscore.server.decisions import scoring_handlers
 from wscore.server.decisions.record import ARROW
 from wscore.server.decisions.scoring_schemas import (
@@ -35,7 +36,7 @@ APPLICANT = {
 _RISKY = APPLICANT | {"debt_to_income": 58, "years_employed": None, "late_payments": 3}
 _BINARY = {ARROW: {"schema": {"type": "string", "format": "binary"}}}
 _BATCH: dict[str, Any] = operation(
-    "score", json=BatchRequest, example={"rows": [APPLICANT, _RISKY]}
+    "score", json=BatchRequest, example={"rows": [APPLICANT, _RISKY]}, errors=[Conflict]
 )
 _BATCH["requestBody"]["content"] |= _BINARY
 
@@ -44,7 +45,10 @@ _BATCH["requestBody"]["content"] |= _BINARY
     "/models/{model}/score",
     response_model=ScoreAnswer,
     openapi_extra=operation(
-        "score", json=ScoreRequest, example={"features": APPLICANT, "reference": "application-17"}
+        "score",
+        json=ScoreRequest,
+        example={"features": APPLICANT, "reference": "application-17"},
+        errors=[Conflict],
     ),
 )
 async def score(request: Request, model: ModelPath, _key: IdempotencyKey = None) -> Response:

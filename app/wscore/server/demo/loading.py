@@ -90,8 +90,8 @@ class _Demo:
         plain = training | {"name": "Synthetic loans, without bins", "encoding": "plain"}
         challenger = await make("challenger", "models", json=plain)
         await point("loans", model)
-        await point("trial", model, challenger, example="alias")
-        await point("spare", bank, example="spare-alias")
+        await point("trial", model, challenger, example="name")
+        await point("spare", bank, example="spare-name")
 
         newcomers = [
             {name: row[name] for name in APPLICANT} for row in synthetic_loans(500, seed=1)

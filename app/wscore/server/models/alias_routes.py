@@ -1,5 +1,6 @@
 from asyncio import to_thread
 
+from wscore.errors import Conflict
 from wscore.server.db.paging import Page
 from wscore.server.models import aliases
 from wscore.server.models.alias_schemas import AliasChange, AliasPut, AliasRead
@@ -12,7 +13,8 @@ router = api_router("Aliases")
 
 
 @router.put(
-    "/aliases/{name}", openapi_extra=operation("train", example={"model_id": "demo-model-id"})
+    "/aliases/{name}",
+    openapi_extra=operation("train", example={"model_id": "demo-model-id"}, errors=[Conflict]),
 )
 async def promote_model(call: Call, scorers: Scorers, name: IdPath, request: AliasPut) -> AliasRead:
     """Point an alias at a model. Every replica follows within a second."""
@@ -21,7 +23,7 @@ async def promote_model(call: Call, scorers: Scorers, name: IdPath, request: Ali
     return alias
 
 
-@router.post("/aliases/{name}/rollback", openapi_extra=operation("train"))
+@router.post("/aliases/{name}/rollback", openapi_extra=operation("train", errors=[Conflict]))
 async def roll_back_alias(call: Call, scorers: Scorers, name: IdPath) -> AliasRead:
     """Undo the latest promotion. Call it again to go further back."""
     alias = await to_thread(aliases.roll_back, call.db, call.caller, name)

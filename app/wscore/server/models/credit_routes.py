@@ -1,5 +1,6 @@
 from fastapi import Response
 
+from wscore.errors import Conflict, TooLarge
 from wscore.model.credit.scorecard import Scorecard
 from wscore.server.models.schemas import ModelRead
 from wscore.server.web.call import Call
@@ -11,7 +12,9 @@ router = api_router("Credit")
 
 
 @router.get(
-    "/models/{model}/scorecard", response_model=Scorecard, openapi_extra=operation("train", "audit")
+    "/models/{model}/scorecard",
+    response_model=Scorecard,
+    openapi_extra=operation("train", "audit", errors=[Conflict, TooLarge]),
 )
 async def get_scorecard(call: Call, model: ModelPath) -> Response:
     """The points for each bin or level of each field."""
@@ -22,7 +25,9 @@ async def get_scorecard(call: Call, model: ModelPath) -> Response:
     "/models/{model}/derive",
     status_code=201,
     response_model=ModelRead,
-    openapi_extra=operation("train", example={"cutoffs": {"approve": 0.1, "decline": 0.25}}),
+    openapi_extra=operation(
+        "train", example={"cutoffs": {"approve": 0.1, "decline": 0.25}}, errors=[Conflict]
+    ),
 )
 async def derive_model(call: Call, model: ModelPath, changes: Derivation) -> Response:
     """A new model with other cut-offs, costs, points or wording, made without retraining."""

@@ -2,7 +2,7 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
-from wscore.errors import Invalid
+from wscore.errors import Conflict, Invalid, TooLarge
 from wscore.exports.formats import MEDIA_TYPES, ModelFormat
 from wscore.model.file import ModelFile
 from wscore.schema import Name
@@ -30,7 +30,7 @@ _SMALLEST_FILE = {
     "/models/{model}/export",
     response_model=ModelFile,
     responses={200: {"content": _AS_TEXT}},
-    openapi_extra=operation("train", "audit"),
+    openapi_extra=operation("train", "audit", errors=[Conflict, TooLarge]),
 )
 async def export_model(
     call: Call,

@@ -1,5 +1,4 @@
 from wscore.exports.formats import MEDIA_TYPES, ModelFormat
-from wscore.exports.import_checks import checked
 from wscore.exports.pmml import as_pmml
 from wscore.exports.sql import as_sql
 from wscore.model.file import ModelFile
@@ -25,5 +24,5 @@ def export_model(
 
 
 def import_model(work: TaskContext) -> Reply:
-    file = checked(work.body.json(ModelFile))
+    file = work.body.json(ModelFile).checked()
     return create(work, file.document, name=file.name, analysis=file.analysis)

@@ -3,6 +3,7 @@ from typing import Annotated, Literal
 from fastapi import Path, Response
 from fastapi.responses import HTMLResponse
 
+from wscore.errors import Conflict, TooLarge
 from wscore.server.web.call import Call
 from wscore.server.web.parameters import ModelPath
 from wscore.server.web.responses import SVG
@@ -14,7 +15,9 @@ ModelChart = Literal["canonical", "w", "importance", "roc", "calibration", "cuto
 
 
 @router.get(
-    "/models/{model}/report", response_class=HTMLResponse, openapi_extra=operation("train", "audit")
+    "/models/{model}/report",
+    response_class=HTMLResponse,
+    openapi_extra=operation("train", "audit", errors=[TooLarge]),
 )
 async def get_model_report(call: Call, model: ModelPath) -> Response:
     """One page to save or print: findings, the function, validation, charts and tables."""
@@ -25,7 +28,7 @@ async def get_model_report(call: Call, model: ModelPath) -> Response:
     "/models/{model}/charts/{name}.svg",
     response_class=Response,
     responses=SVG,
-    openapi_extra=operation("train", "audit"),
+    openapi_extra=operation("train", "audit", errors=[Conflict, TooLarge]),
 )
 async def get_model_chart(
     call: Call, model: ModelPath, name: Annotated[ModelChart, Path(examples=["canonical"])]

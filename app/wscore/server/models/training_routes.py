@@ -51,7 +51,7 @@ _SUMMARIES = {
     status_code=201,
     response_model=ModelRead,
     responses=_OR_A_JOB,
-    openapi_extra=operation("train", json=ModelCreate, example=_LOANS),
+    openapi_extra=operation("train", json=ModelCreate, example=_LOANS, errors=[NotFound]),
 )
 async def train_model(call: Call, as_job: AsJob) -> Response:
     """Fit a model to `rows` or to a stored dataset."""

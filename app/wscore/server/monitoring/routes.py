@@ -3,6 +3,7 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Query, Response
 
+from wscore.errors import Conflict, TooLarge
 from wscore.schema import Name
 from wscore.server.monitoring.schemas import (
     DEFAULT_APPLICANTS,
@@ -35,7 +36,9 @@ During = Annotated[dict[str, Any], Depends(_period)]
 
 
 @router.get(
-    "/models/{model}/drift", response_model=Drift, openapi_extra=operation("train", "audit")
+    "/models/{model}/drift",
+    response_model=Drift,
+    openapi_extra=operation("train", "audit", errors=[Conflict, TooLarge]),
 )
 async def get_drift(call: Call, model: ModelPath, period: During) -> Response:
     """The stability (PSI) of the score and of each field, from training to logged traffic."""
@@ -45,7 +48,7 @@ async def get_drift(call: Call, model: ModelPath, period: During) -> Response:
 @router.get(
     "/models/{model}/comparison",
     response_model=Comparison,
-    openapi_extra=operation("train", "audit"),
+    openapi_extra=operation("train", "audit", errors=[Conflict, TooLarge]),
 )
 async def compare_models(
     call: Call,
@@ -71,6 +74,7 @@ async def compare_models(
         "train",
         json=OutcomesCreate,
         example={"outcomes": [{"decision_id": "demo-decision-id", "class": "good"}]},
+        errors=[Conflict],
     ),
 )
 async def post_outcomes(call: Call) -> Response:
@@ -81,7 +85,7 @@ async def post_outcomes(call: Call) -> Response:
 @router.get(
     "/models/{model}/performance",
     response_model=Realised,
-    openapi_extra=operation("train", "audit"),
+    openapi_extra=operation("train", "audit", errors=[TooLarge]),
 )
 async def get_realised_performance(call: Call, model: ModelPath, period: During) -> Response:
     """AUC and calibration on the period's decisions whose outcomes have been posted."""

@@ -28,7 +28,7 @@ async def check_alive() -> Health:
     return Health()
 
 
-@router.get("/readyz")
+@router.get("/readyz", openapi_extra={"x-errors": ["Unavailable"]})
 async def check_ready(request: Request) -> Health:
     """The database takes a write, so a decision could be recorded."""
     try:

@@ -1,5 +1,7 @@
 """The OpenAPI document: what FastAPI derives, plus access, errors and examples that run."""
 
+import json
+import re
 from typing import Any
 
 from fastapi import FastAPI
@@ -22,6 +24,7 @@ _PROBLEMS = (
     errors.TooManyRequests,
     errors.Unavailable,
 )
+_EXAMPLE_ID = re.compile(r"demo-[a-z-]+-id")
 _FILE = {"type": "string", "format": "binary", "description": "The table, in any readable format"}
 
 
@@ -47,17 +50,18 @@ def build(api: FastAPI, ids: dict[str, str]) -> dict[str, Any]:
         }
         for problem in _PROBLEMS
     }
-    for path, operations in document["paths"].items():
+    for operations in document["paths"].values():
         for method, operation in operations.items():
             _complete(operation, schemas)
-            _add_path_examples(path, method, operation)
-    completed: dict[str, Any] = _with_ids(document, ids)
+            _add_path_examples(method, operation)
+    text = _EXAMPLE_ID.sub(lambda name: ids.get(name[0], name[0]), json.dumps(document))
+    completed: dict[str, Any] = json.loads(text)
     return completed
 
 
 def _complete(operation: dict[str, Any], schemas: dict[str, Any]) -> None:
     scopes = operation.get("x-scopes")
-    for problem in _PROBLEMS if scopes else [errors.Unavailable]:
+    for problem in _problems_of(operation):
         reference = {"$ref": f"#/components/responses/{problem.__name__}"}
         operation["responses"][str(problem.status)] = reference
     if scopes:
@@ -70,22 +74,21 @@ def _complete(operation: dict[str, Any], schemas: dict[str, Any]) -> None:
         form["required"] = sorted({"file", *form.get("required", [])})
 
 
-def _add_path_examples(path: str, method: str, operation: dict[str, Any]) -> None:
+def _problems_of(operation: dict[str, Any]) -> list[type[errors.Problem]]:
+    names = set(operation.pop("x-errors", []))
+    if "x-scopes" in operation:
+        # Any such route refuses an unknown parameter, and looks up its key in the database.
+        names |= {"Unauthorized", "Forbidden", "Invalid", "TooManyRequests", "Unavailable"}
+    if "requestBody" in operation:
+        names.add("TooLarge")
+    if any(parameter["in"] == "path" for parameter in operation.get("parameters", [])):
+        names.add("NotFound")
+    return [problem for problem in _PROBLEMS if problem.__name__ in names]
+
+
+def _add_path_examples(method: str, operation: dict[str, Any]) -> None:
+    """`dataset_id` gets the demo's dataset; in a deletion, a spare that no other example needs."""
+    spare = "spare-" if method == "delete" else ""
     for parameter in operation.get("parameters", []):
         if parameter["in"] == "path" and "examples" not in parameter["schema"]:
-            kind = path.split("/")[2].removesuffix("es" if "aliases" in path else "s")
-            if path.endswith("{decision_id}/rows"):
-                kind = "file-decision"
-            # Trying a deletion must not break the other examples.
-            spare = "spare-" if method == "delete" else ""
-            parameter["example"] = (
-                "loans" if kind == "model" and not spare else f"demo-{spare}{kind}-id"
-            )
-
-
-def _with_ids(value: Any, ids: dict[str, str]) -> Any:
-    if isinstance(value, dict):
-        return {key: _with_ids(item, ids) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_with_ids(item, ids) for item in value]
-    return ids.get(value, value) if isinstance(value, str) else value
+            parameter["example"] = f"demo-{spare}{parameter['name'].removesuffix('_id')}-id"

@@ -10,7 +10,9 @@ from wscore.server.ids import ID_PATTERN
 _PRINTABLE = r"^[^\x00-\x1f]+$"
 
 IdPath = Annotated[str, Path(pattern=_PRINTABLE)]
-ModelPath = Annotated[str, Path(pattern=_PRINTABLE, description="A model's id, or an alias")]
+ModelPath = Annotated[
+    str, Path(pattern=_PRINTABLE, description="A model's id, or an alias", examples=["loans"])
+]
 Wait = Annotated[float, Query(ge=0, le=300, description="Seconds to wait for the job to end")]
 IdempotencyKey = Annotated[
     str | None,

@@ -1,6 +1,6 @@
 """Routes that check the key and the size limit before they read the body."""
 
-from collections.abc import AsyncGenerator, Callable, Coroutine
+from collections.abc import AsyncGenerator, Callable, Coroutine, Sequence
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
@@ -8,7 +8,7 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel
 from starlette.datastructures import MutableHeaders
 
-from wscore.errors import Invalid, listing
+from wscore.errors import Invalid, Problem, listing
 from wscore.limits import MAX_SINGLE_BODY_BYTES, MIB
 from wscore.parsing import parse_json
 from wscore.server.callers import Scope
@@ -30,11 +30,13 @@ def operation(
     json: type[BaseModel] | None = None,
     form: type[BaseModel] | None = None,
     example: Any = None,
+    errors: Sequence[type[Problem]] = (),
 ) -> dict[str, Any]:
     """A route's `openapi_extra`. Any one of `scopes` admits a caller.
 
     `json` or `form` describes a large body that a task will parse; a form also has a `file`. A
-    body that FastAPI parses, as a typed parameter, is limited to 1 MiB.
+    body that FastAPI parses, as a typed parameter, is limited to 1 MiB. `errors` are those that
+    the route can give besides the ones that follow from its key, its path and its body.
     """
     content: dict[str, Any] = {} if example is None else {"example": example}
     if shape := json or form:
@@ -42,6 +44,7 @@ def operation(
         content["schema"] = {"$ref": f"#/components/schemas/{shape.__name__}"}
     extra: dict[str, Any] = {
         "x-scopes": list(scopes),
+        "x-errors": [error.__name__ for error in errors],
         "x-body": "upload" if form else "large" if json else "small",
         "security": [{"key": []}],
     }
