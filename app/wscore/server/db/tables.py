@@ -48,6 +48,18 @@ keys = Table(
     Column("sha256", Text, nullable=False, unique=True),
     Column("scopes", Text, nullable=False),
     Column("revoked_at", Double),
+    Column("expires_at", Double),
+    Column("aliases", Text),  # separated by spaces; null for a key that is not limited
+)
+
+events = Table(
+    "events",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("action", Text, nullable=False),
+    Column("key_id", Id, nullable=False),
+    Column("subject", Text, index=True),
+    Column("details", Text, nullable=False),
 )
 
 models = Table(
@@ -119,6 +131,18 @@ outcomes = Table(
     Column("label", Text, nullable=False),
     Column("recorded_at", Double, nullable=False),
     Index("outcomes_model_index", "model_id", "decision_id"),
+)
+
+# Single requests that a model refused. `faults` names fields and causes, and holds no values.
+refusals = Table(
+    "refusals",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("model_id", Id, nullable=False),
+    Column("alias", Text),
+    Column("key_id", Id, nullable=False),
+    Column("faults", Text, nullable=False),
+    Index("refusals_model_index", "model_id", "id"),
 )
 
 datasets = Table(
