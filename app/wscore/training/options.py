@@ -1,15 +1,16 @@
 """What a caller chooses about a fit."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
 from wscore.errors import Invalid, listing
-from wscore.limits import MAX_CLASSES, MAX_COLUMNS
+from wscore.limits import MAX_CLASSES, MAX_COLUMNS, MAX_LEVELS
 from wscore.model.document import Method
-from wscore.model.policy import CreditOptions
+from wscore.model.policy import CreditOptions, Wording
 from wscore.schema import Name, Number, Schema
 from wscore.stats.arrays import Floats
 from wscore.tabular.labels import match_key
@@ -23,6 +24,9 @@ Costs = dict[Name, dict[Name, Amount]]
 # Stepwise thresholds, to enter and to remove.
 USUAL_F = (3.84, 2.71)
 USUAL_P = (0.05, 0.1)
+MAX_EDGES = 100
+MAX_SPECIAL_CODES = 20
+MAX_PAIRS = 20
 
 
 class Stepwise(Schema):
@@ -103,6 +107,39 @@ class FitOptions(Schema):
         return self
 
 
+class FieldOptions(Schema):
+    """What the analyst decides about one column."""
+
+    special: Annotated[list[Label], Field(max_length=MAX_SPECIAL_CODES)] | None = None
+    """Values that are codes, not amounts. Each gets a bin of its own; under `plain` it is a gap.
+
+    By default, a number's end values are taken for codes if they look like 9999999 or -1.
+    """
+    edges: Annotated[list[Number], Field(min_length=1, max_length=MAX_EDGES)] | None = None
+    """For a number: where its bins start, in rising order."""
+    groups: Annotated[list[list[Label]], Field(max_length=MAX_LEVELS)] | None = None
+    """For a category: lists of levels that score alike."""
+    direction: Literal["rising", "falling", "any"] | None = None
+    """Which way risk runs as a number grows. By default its bad rates decide."""
+    min: Number | None = None
+    """An applicant with a lower value is referred."""
+    max: Number | None = None
+    """An applicant with a higher value is referred."""
+    label: Wording | None = None
+    """The field's name in reasons."""
+
+    @model_validator(mode="after")
+    def _check_order(self) -> Self:
+        if any(low >= high for low, high in pairwise(self.edges or [])):
+            raise ValueError("`edges` must rise")
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError("`min` must not exceed `max`")
+        return self
+
+
+NamePair = Annotated[list[Name], Field(min_length=2, max_length=2)]
+
+
 class TrainingOptions(CreditOptions, FitOptions):
     target: Name
     """The column that holds each row's class."""
@@ -117,6 +154,12 @@ class TrainingOptions(CreditOptions, FitOptions):
     """A column saying how many cases each row stands for."""
     encoding: Literal["plain", "woe", "boosted", "auto"] | None = None
     """By default `auto` with `bad_class`, else `plain`. All but `plain` need two classes."""
+    fields: dict[Name, FieldOptions] = Field(default_factory=dict, max_length=MAX_COLUMNS)
+    """For any column: its bins, direction, special codes, allowed range and label."""
+    interactions: (
+        Literal["auto"] | Annotated[list[NamePair], Field(max_length=MAX_PAIRS)] | None
+    ) = None
+    """Pairs of features that each get a small table of points, or `auto` to look for them."""
     folds: Annotated[int, Field(strict=True, ge=2, le=50)] | None = None
     """By default 10, or 5 from 2,000 rows with bins or with over 300 terms."""
     validation_rows: Annotated[int, Field(strict=True, ge=1000)] | None = None
@@ -137,6 +180,12 @@ def positions(names: Iterable[Label], known: Sequence[str], option: str) -> list
             raise Invalid.at(option, message)
         found.append(index)
     return found
+
+
+def field_options(options: TrainingOptions, columns: Sequence[str]) -> dict[str, FieldOptions]:
+    """The `fields` option, under the columns' own spellings."""
+    found = positions(options.fields, columns, "fields")
+    return {columns[at]: own for at, own in zip(found, options.fields.values(), strict=True)}
 
 
 def class_order(labels: Iterable[Label], classes: Sequence[str], option: str) -> list[int]:
