@@ -1,7 +1,18 @@
-"""Jobs run by their kind, keys with limits, events and refusals."""
+"""Jobs run by their kind, keys with limits, events, refusals, reviews and row references."""
 
 from alembic import op
-from sqlalchemy import Column, Double, Index, String, Text
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    String,
+    Text,
+    text,
+)
 
 revision = "0002"
 down_revision = "0001"
@@ -29,4 +40,43 @@ def upgrade() -> None:
         Column("key_id", Id, nullable=False),
         Column("faults", Text, nullable=False),
         Index("refusals_model_index", "model_id", "id"),
+    )
+    _add_applicants()
+
+
+def _add_applicants() -> None:
+    op.add_column("jobs", Column("reference", Text))
+    op.add_column("decisions", Column("format", Integer, nullable=False, server_default="0"))
+    op.add_column("decisions", Column("reference_column", Text))
+    op.add_column("decisions", Column("open_referrals", LargeBinary))
+    op.add_column("decisions", Column("erased_rows", LargeBinary))
+    op.add_column(
+        "decisions", Column("erased_count", BigInteger, nullable=False, server_default="0")
+    )
+    is_open = text("open_referrals IS NOT NULL")
+    op.create_index(
+        "decisions_referrals_index",
+        "decisions",
+        ["id"],
+        sqlite_where=is_open,
+        postgresql_where=is_open,
+    )
+    op.create_table(
+        "reviews",
+        Column("decision_id", Id, ForeignKey("decisions.id", ondelete="CASCADE"), primary_key=True),
+        Column("row", BigInteger, primary_key=True),
+        Column("model_id", Id, nullable=False),
+        Column("model_outcome", Text, nullable=False),
+        Column("outcome", Text, nullable=False),
+        Column("reason", Text, nullable=False),
+        Column("reviewer", Text),
+        Column("key_id", Id, nullable=False),
+        Column("reviewed_at", Double, nullable=False),
+        Index("reviews_model_index", "model_id", "decision_id"),
+    )
+    op.create_table(
+        "reference_buckets",
+        Column("blob_id", Id, ForeignKey("blobs.id"), primary_key=True),
+        Column("bucket", Integer, primary_key=True, index=True),
+        Column("entries", LargeBinary, nullable=False),
     )

@@ -111,7 +111,14 @@ decisions = Table(
     Column("blob_id", Id),
     Column("request", LargeBinary, nullable=False),
     Column("response", LargeBinary, nullable=False),
+    Column("format", Integer, nullable=False, server_default="0"),
+    Column("reference_column", Text),
+    # These two hold a bit for each row, and are null where no bit is set.
+    Column("open_referrals", LargeBinary),
+    Column("erased_rows", LargeBinary),
+    Column("erased_count", BigInteger, nullable=False, server_default="0"),
     Index("decisions_model_index", "model_id", "id"),
+    _partial_index("decisions_referrals_index", "id", where="open_referrals IS NOT NULL"),
     _partial_index("decisions_reference_index", "reference", "id", where="reference IS NOT NULL"),
     _partial_index(
         "decisions_idempotency_index",
@@ -145,6 +152,21 @@ refusals = Table(
     Index("refusals_model_index", "model_id", "id"),
 )
 
+reviews = Table(
+    "reviews",
+    metadata,
+    Column("decision_id", Id, ForeignKey("decisions.id", ondelete="CASCADE"), primary_key=True),
+    Column("row", BigInteger, primary_key=True),
+    Column("model_id", Id, nullable=False),
+    Column("model_outcome", Text, nullable=False),
+    Column("outcome", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("reviewer", Text),
+    Column("key_id", Id, nullable=False),
+    Column("reviewed_at", Double, nullable=False),
+    Index("reviews_model_index", "model_id", "decision_id"),
+)
+
 datasets = Table(
     "datasets",
     metadata,
@@ -171,6 +193,8 @@ jobs = Table(
     Column("arguments", Text, nullable=False),
     Column("error", Text),
     Column("result", Text),
+    # Set where all of the job's data goes by one reference.
+    Column("reference", Text),
 )
 
 clusterings = Table(
@@ -208,4 +232,13 @@ blob_pieces = Table(
     Column("chunk", Integer, primary_key=True),
     Column("piece", Integer, primary_key=True),
     Column("data", LargeBinary, nullable=False),
+)
+
+# The references of a decision's rows, which live as long as the blob that holds the rows.
+reference_buckets = Table(
+    "reference_buckets",
+    metadata,
+    Column("blob_id", Id, ForeignKey("blobs.id"), primary_key=True),
+    Column("bucket", Integer, primary_key=True, index=True),
+    Column("entries", LargeBinary, nullable=False),
 )
