@@ -5,6 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from wscore.stats.arrays import Bools, Floats, Ints
+from wscore.stats.calibration import logistic, logit
+
+_Z_95 = 1.959963984540054
 
 
 @dataclass(frozen=True)
@@ -14,6 +17,21 @@ class Ranking:
     # The ROC curve from (0, 0) to (1, 1), with a point for each distinct score.
     false_positive_rates: Floats
     true_positive_rates: Floats
+    positives: float
+    negatives: float
+
+    def auc_interval(self) -> tuple[float, float] | None:
+        """95% limits, from DeLong's variance on the logit scale. None if it has no variance."""
+        auc, hits, alarms = self.auc, self.true_positive_rates, self.false_positive_rates
+        if min(self.positives, self.negatives) < 2 or not 1e-12 < auc < 1 - 1e-12:
+            return None
+        # At each distinct score, the share of the other class that is ranked rightly against it.
+        of_positives, of_negatives = 1 - (alarms[1:] + alarms[:-1]) / 2, (hits[1:] + hits[:-1]) / 2
+        variance = np.diff(hits) @ (of_positives - auc) ** 2 / (self.positives - 1)
+        variance += np.diff(alarms) @ (of_negatives - auc) ** 2 / (self.negatives - 1)
+        margin = _Z_95 * np.sqrt(variance) / (auc * (1 - auc))
+        low, high = logistic(logit(auc) + np.array([-margin, margin])).tolist()
+        return low, high
 
 
 def ranking(scores: Floats, is_positive: Bools, weights: Floats | None = None) -> Ranking:
@@ -24,9 +42,10 @@ def ranking(scores: Floats, is_positive: Bools, weights: Floats | None = None) -
     last_of_score = np.append(ranked[1:] != ranked[:-1], True)
     hits = np.append(0, np.cumsum(weight * positive)[last_of_score])
     alarms = np.append(0, np.cumsum(weight * ~positive)[last_of_score])
-    hits, alarms = hits / hits[-1], alarms / alarms[-1]
+    positives, negatives = float(hits[-1]), float(alarms[-1])
+    hits, alarms = hits / positives, alarms / negatives
     auc, ks = float(np.trapezoid(hits, alarms)), float(np.abs(hits - alarms).max())
-    return Ranking(auc, ks, alarms, hits)
+    return Ranking(min(auc, 1.0), ks, alarms, hits, positives, negatives)
 
 
 def confusion(labels: Ints, decided: Ints, k: int, weights: Floats | None = None) -> Floats:

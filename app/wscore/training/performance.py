@@ -1,5 +1,7 @@
 """Scores and true classes to confusion matrices, error rates and measures of ranking."""
 
+from typing import Any
+
 import numpy as np
 
 from wscore.model.analysis import Performance, Roc, as_count
@@ -8,6 +10,21 @@ from wscore.stats.metrics import brier, confusion, ranking
 from wscore.stats.rule import Rule, decide, posteriors
 
 ROC_POINTS = 200
+
+
+def error_counts(cells: Floats, wrong: Floats) -> dict[str, Any]:
+    """Fields of `Performance`, from `confusion` and the errors in each true class."""
+    totals = cells.sum(axis=1)
+    return {
+        "errors": as_count(wrong.sum()),
+        "error_rate": float(wrong.sum() / totals.sum()),
+        "confusion": [[as_count(cell) for cell in row] for row in cells[:, :-1]],
+        "undecided": as_count(cells[:, -1].sum()),
+        "class_error_rates": [
+            float(errors / rows) if rows else None
+            for errors, rows in zip(wrong, totals, strict=True)
+        ],
+    }
 
 
 class Scorekeeper:
@@ -38,18 +55,13 @@ class Scorekeeper:
     def result(self) -> Performance | None:
         if not self._rows:
             return None
-        decided, totals = self._cells[:, :-1], self._cells.sum(axis=1)
-        errors, costs = totals - decided.diagonal(), self._rule.costs
+        totals, costs = self._cells.sum(axis=1), self._rule.costs
         # A tie is charged the worst that its class can cost.
         charges = None if costs is None else np.column_stack([costs, costs.max(axis=1)])
         performance = Performance(
             rows=self._rows,
             skipped_rows=self._skipped,
-            errors=as_count(errors.sum()),
-            error_rate=errors.sum() / totals.sum(),
-            confusion=[[as_count(cell) for cell in row] for row in decided],
-            undecided=as_count(self._cells[:, -1].sum()),
-            class_error_rates=[e / n if n else None for e, n in zip(errors, totals, strict=True)],
+            **error_counts(self._cells, wrong=totals - self._cells.diagonal()),
             mean_cost=None if charges is None else (self._cells * charges).sum() / totals.sum(),
         )
         if self._ranked and totals.all():

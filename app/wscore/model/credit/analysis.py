@@ -3,6 +3,9 @@
 import numpy as np
 
 from wscore.model.credit.schemas import (
+    APPROVE,
+    DECLINE,
+    REFER,
     CalibrationBand,
     CreditAnalysis,
     GroupRates,
@@ -81,16 +84,25 @@ def _population(tally: Tally, credit: Credit) -> Floats:
 
 def _rates(counts: Floats, approved: int, undeclined: int, costs: LendingCosts | None) -> Rates:
     """Approve the first `approved` bands, and decline those after the first `undeclined`."""
+    parts = counts[:, :approved], counts[:, approved:undeclined], counts[:, undeclined:-1]
+    by_outcome = np.column_stack([part.sum(axis=1) for part in parts])
+    by_outcome[:, REFER] += counts[:, -1]
+    return outcome_rates(by_outcome, costs)
+
+
+def outcome_rates(counts: Floats, costs: LendingCosts | None) -> Rates:
+    """`counts` is (2, 3): goods and bads by outcome."""
     shares = counts / counts.sum()
-    taken, refused = shares[:, :approved].sum(axis=1), shares[:, approved:].sum(axis=1)
+    taken, refused = shares[:, APPROVE], shares[:, REFER] + shares[:, DECLINE]
     cost = costs and (
         taken @ [costs.approve_good, costs.approve_bad]
         + refused @ [costs.refuse_good, costs.refuse_bad]
     )
+    approval, referral, decline = np.minimum(shares.sum(axis=0), 1)
     return Rates(
-        approval_rate=taken.sum(),
-        referral_rate=shares[:, approved:undeclined].sum() + shares[:, -1].sum(),
-        decline_rate=shares[:, undeclined:-1].sum(),
+        approval_rate=approval,
+        referral_rate=referral,
+        decline_rate=decline,
         bad_rate=taken[1] / taken.sum() if taken.any() else None,
         cost=cost,
     )

@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wscore.model.credit.contributions import Contributions
+from wscore.model.credit.schemas import APPROVE, DECLINE, OUTCOMES, REFER
 from wscore.model.design import Design
 from wscore.model.document import ModelDocument
 from wscore.stats.arrays import Floats, Ints
 from wscore.stats.calibration import logistic
 from wscore.stats.rule import UNDECIDED, Rule
 
-OUTCOMES = ("approve", "refer", "decline")
-APPROVE, REFER, DECLINE = range(3)
+__all__ = ["APPROVE", "DECLINE", "OUTCOMES", "REFER", "Assessment", "Assessor"]
 MAX_REASONS = 4
 NO_REASON = -1
 # Positions in an assessor's notes. From OUTSIDE on there is one for each feature.

@@ -8,19 +8,32 @@ from wscore.model.checks import check_shapes, require, rises
 from wscore.schema import Amount, Schema, Share
 
 LendingOutcome = Literal["approve", "refer", "decline"]
+OUTCOMES = ("approve", "refer", "decline")
+APPROVE, REFER, DECLINE = range(3)
 
 
 class Reason(Schema):
     feature: str
     text: str
-    points: float
-    """What the field cost against the average applicant; always negative."""
+    code: str | None = None
+    """Such as `income:low`. It outlasts rewording and retraining. Absent for a model of 0.1.0."""
+    points: float | None
+    """What the field cost against the average applicant; always negative. Null for a rule."""
 
 
 class OutcomeNote(Schema):
-    """Why an applicant is referred, or why the outcome and `class` point different ways."""
+    """Why the outcome is not the score's own, or why it and `class` point different ways."""
 
-    code: Literal["tie", "outside_training", "mostly_missing", "between_cutoffs", "class_differs"]
+    code: Literal[
+        "rule",
+        "rule_unchecked",
+        "unseen",
+        "mostly_missing",
+        "outside_training",
+        "tie",
+        "between_cutoffs",
+        "class_differs",
+    ]
     message: str
 
 
@@ -29,7 +42,7 @@ class CreditAnswer(Schema):
     points: float
     outcome: LendingOutcome
     reasons: list[Reason]
-    """Up to four fields that cost the most points, the costliest first."""
+    """Up to four: the rules that apply, then the fields that cost the most points."""
     note: OutcomeNote | None
     average_points: float
     """The points of the average applicant."""
@@ -59,6 +72,14 @@ class CalibrationBand(Schema):
     """The share who defaulted."""
 
 
+class CalibrationTest(Schema):
+    """Hosmer and Lemeshow's test. A small `p_value` says that the probabilities are off."""
+
+    chi_square: Amount
+    df: int
+    p_value: Share
+
+
 class Rates(Schema):
     approval_rate: Share
     referral_rate: Share
@@ -67,6 +88,23 @@ class Rates(Schema):
     """Among those approved; null if nobody is."""
     cost: Amount | None
     """For each applicant, counting a referral as a refusal; null without `costs`."""
+
+
+class LendingMeasures(Rates):
+    """The outcomes and probabilities given to applicants whose true class is known."""
+
+    error_rate: Share
+    """Bad loans approved and good ones declined, among all. A referral is neither."""
+    predicted_bad_rate: Share
+    observed_bad_rate: Share
+    auc: Share | None
+    """This and the next two need both good and bad loans."""
+    auc_interval: tuple[Share, Share] | None
+    """95% confidence limits."""
+    ks: Share | None
+    brier: Share
+    calibration: list[CalibrationBand]
+    calibration_test: CalibrationTest | None
 
 
 class TradeOff(Rates):
