@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 import psutil
 from pydantic import Field, PositiveInt, SecretStr, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
-from sqlalchemy import URL, make_url
+from sqlalchemy import URL
 
 from wscore.limits import MIB
 
@@ -46,17 +46,9 @@ class Settings(BaseSettings):
     @field_validator("database_url")
     @classmethod
     def _check_database(cls, url: SecretStr | None) -> SecretStr | None:
-        if url is None:
-            return None
-        schemes = ("postgresql://", "postgres://", "postgresql+psycopg://", "sqlite:///")
-        if not url.get_secret_value().startswith(schemes):
-            raise ValueError("it must start with postgresql:// or sqlite:///")
-        try:
-            parsed = make_url(url.get_secret_value())
-        except ValueError:
-            # The parser's own message may quote the password.
-            raise ValueError("it is no URL; percent-encode any @, : or / in a password") from None
-        if parsed.drivername == "sqlite" and parsed.database in ("", ":memory:"):
+        # Anything else is for libpq to judge, once the database is opened.
+        text = url.get_secret_value() if url else ""
+        if text.startswith("sqlite:") and not re.match(r"sqlite:///(?!:memory:|\?|$)", text):
             raise ValueError("it must name a file, which several processes share")
         return url
 
@@ -77,9 +69,9 @@ class Settings(BaseSettings):
         return address
 
     @property
-    def database(self) -> URL:
+    def database(self) -> str | URL:
         if self.database_url:
-            return make_url(self.database_url.get_secret_value())
+            return self.database_url.get_secret_value()
         return URL.create("sqlite", database=str(self.data_dir.absolute() / "wscore.db"))
 
     @property

@@ -23,6 +23,7 @@ def test_commits_reach_the_disk(db):
         if not db.is_sqlite:
             asked, durable = ("SHOW synchronous_commit", "on")
         assert connection.exec_driver_sql(asked).scalar() == durable
+        assert not db.is_sqlite or connection.exec_driver_sql("PRAGMA fullfsync").scalar()
 
 
 def test_a_blob_lives_until_its_last_owner_lets_go(db):

@@ -46,3 +46,15 @@ def test_a_migration_that_fails_changes_nothing(empty_db):
     with pytest.raises(Exception, match="already exists"):
         migrate(empty_db)
     assert inspect(empty_db.engine).get_table_names() == ["outcomes"]
+
+
+@pytest.mark.parametrize("version", ["0001", REVISION, "ae1027a6acf", None])
+def test_another_programs_migrations_are_left_alone(empty_db, version):
+    empty_db.execute(text("CREATE TABLE jobs (task TEXT)"))
+    empty_db.execute(text("CREATE TABLE alembic_version (version_num VARCHAR(32))"))
+    if version:
+        empty_db.execute(text(f"INSERT INTO alembic_version VALUES ('{version}')"))
+    before = layout(empty_db)
+    with pytest.raises(Conflict, match="another program"):
+        migrate(empty_db)
+    assert layout(empty_db) == before

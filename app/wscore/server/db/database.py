@@ -6,21 +6,14 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, Literal
 
-from sqlalchemy import URL, Connection, Executable, Row, Table, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Executable, Row, Table, create_engine, event
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.engine import ExceptionContext
 
+from wscore.server.db import postgres
 from wscore.server.ids import new_id
 
 MAX_CONNECTIONS = 16
-_POSTGRES_OPTIONS = {
-    "client_encoding": "utf8",
-    # With these a server that has gone is noticed in seconds, not after TCP's many minutes.
-    "connect_timeout": "3",
-    "tcp_user_timeout": "5000",
-    "keepalives_idle": "5",
-    "keepalives_interval": "1",
-}
 _DISK_FULL = "53100"
 _SQLITE_PRAGMAS = (
     "busy_timeout = 10000",
@@ -28,6 +21,8 @@ _SQLITE_PRAGMAS = (
     "page_size = 16384",
     "wal_autocheckpoint = 512",
     "synchronous = FULL",
+    # On macOS a plain fsync leaves the data in the drive's cache. Other systems ignore this.
+    "fullfsync = ON",
     "foreign_keys = ON",
     # Erased decisions must not linger in free pages.
     "secure_delete = ON",
@@ -39,12 +34,10 @@ class Database:
     """Single statements commit by themselves; `write` makes a transaction of several."""
 
     def __init__(self, address: str | URL) -> None:
-        url = make_url(address)
-        self.is_sqlite = url.get_backend_name() == "sqlite"
-        if not self.is_sqlite:
-            url = url.set(drivername="postgresql+psycopg", query=_POSTGRES_OPTIONS | {**url.query})
+        self.is_sqlite = str(address).startswith("sqlite:")
         self.engine = create_engine(
-            url,
+            address if self.is_sqlite else "postgresql+psycopg://",
+            connect_args={} if self.is_sqlite else postgres.connect_arguments(str(address)),
             isolation_level="AUTOCOMMIT",
             hide_parameters=True,
             pool_pre_ping=not self.is_sqlite,
@@ -110,6 +103,15 @@ class Database:
                 )
                 connection.exec_driver_sql(f"DROP TABLE {room}")
             self._was_full = False
+
+    def size_bytes(self) -> int:
+        query = (
+            "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+            if self.is_sqlite
+            else "SELECT pg_database_size(current_database())"
+        )
+        with self.read() as connection:
+            return int(connection.exec_driver_sql(query).scalar_one())
 
     def _note_full_disk(self, context: ExceptionContext) -> None:
         if getattr(context.original_exception, "sqlstate", None) == _DISK_FULL:

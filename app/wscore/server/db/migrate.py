@@ -1,5 +1,6 @@
 """Bringing the database up to date, once, however many processes start together."""
 
+import re
 import time
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from wscore.server.db.database import Database
 # Known here so that a normal start need not import Alembic. A test holds it to the newest file.
 REVISION = "0002"
 _POSTGRES_LOCK = 0x7773636F7265  # "wscore"
+# Every version has these, and another program that uses Alembic does not.
+_TELLTALE_TABLES = {"decisions", "blob_pieces"}
 _PACKAGE = Path(__file__).parents[2]
 _INSTALLED = _PACKAGE / "_migrations"
 MIGRATIONS = _INSTALLED if _INSTALLED.is_dir() else _PACKAGE.parents[1] / "migrations"
@@ -19,9 +22,12 @@ MIGRATIONS = _INSTALLED if _INSTALLED.is_dir() else _PACKAGE.parents[1] / "migra
 
 def migrate(db: Database) -> None:
     with db.read() as connection:
+        found = revision(connection)
         if db.is_sqlite:
             _use_write_ahead_log(connection)
-        if revision(connection) == REVISION:
+        else:
+            _require_utf8(connection)
+        if found == REVISION:
             return
 
     from alembic import command
@@ -41,6 +47,15 @@ def migrate(db: Database) -> None:
         command.upgrade(config, REVISION)
 
 
+def _require_utf8(connection: Connection) -> None:
+    encoding = connection.exec_driver_sql("SHOW server_encoding").scalar_one()
+    if encoding != "UTF8":
+        raise Conflict(
+            f"the database's encoding is {encoding}, which cannot hold every name; make one with "
+            "`createdb --encoding UTF8 --template template0`, and move any data with pg_dump"
+        )
+
+
 def _use_write_ahead_log(connection: Connection, tries: int = 100) -> None:
     try:
         connection.exec_driver_sql("PRAGMA journal_mode = WAL")
@@ -54,6 +69,13 @@ def _use_write_ahead_log(connection: Connection, tries: int = 100) -> None:
 
 def revision(connection: Connection) -> str:
     """The format of the tables, or "" in a database that has none."""
-    if not inspect(connection).has_table("alembic_version"):
+    tables = set(inspect(connection).get_table_names())
+    if "alembic_version" not in tables:
         return ""
-    return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar() or ""
+    versions = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalars().all()
+    if not (tables >= _TELLTALE_TABLES and re.fullmatch(r"\d{4}", " ".join(versions))):
+        raise Conflict(
+            "the table alembic_version belongs to another program; "
+            "give wscore a database or a schema of its own"
+        )
+    return str(versions[0])
