@@ -1,4 +1,6 @@
+import signal
 import sqlite3
+import subprocess
 from contextlib import closing
 
 import pytest
@@ -6,7 +8,7 @@ from sqlalchemy import select, text
 
 from tests.server.faults.load import Load
 from tests.server.jobs.support import job, small_clustering
-from tests.servers import Server, wscore
+from tests.servers import WSCORE, Server, environment, wait_until, wscore
 from tests.shortcuts import APPLICANTS, LOANS, bank_model, loans_model, ok, score
 from wscore.errors import Conflict, Invalid
 from wscore.limits import MIB
@@ -16,6 +18,7 @@ from wscore.server.db.tables import keys, metadata
 from wscore.server.demo.data import as_csv
 from wscore.server.keys import service
 from wscore.server.keys.schemas import KeyCreate
+from wscore.server.operations import checksums
 from wscore.server.operations.backups import back_up, restore
 
 
@@ -95,5 +98,40 @@ def test_a_backup_from_a_later_version_is_refused(db, tmp_path):
     back_up(db, file := tmp_path / "backup")
     with closing(Database.at(file)) as backup:
         backup.execute(text("UPDATE alembic_version SET version_num = '9999'"))
+    checksums.seal(file)
     with pytest.raises(Conflict, match="upgrade wscore"):
         restore(db, file, tmp_path)
+
+
+def test_a_flipped_bit_anywhere_is_noticed(db, tmp_path):
+    blobs.write(db, "blob", [b"coefficients" * 1000])
+    back_up(db, file := tmp_path / "backup")
+    for table in reversed(metadata.sorted_tables):
+        db.execute(table.delete())
+    whole = file.read_bytes()
+    for place in (*range(58, 74), whole.index(b"coefficients"), *range(0, len(whole), 99_991)):
+        damaged = bytearray(whole)
+        damaged[place] ^= 1 << place % 8
+        file.write_bytes(damaged)
+        with pytest.raises(Invalid, match="damaged"):
+            restore(db, file, tmp_path)
+    file.write_bytes(whole)
+    assert restore(db, file, tmp_path)
+    assert file.read_bytes() == whole
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("database_kind", ["postgres"])
+def test_an_interrupted_backup_leaves_nothing(db, new_database, how, tmp_path):
+    (folder := tmp_path / "backups").mkdir()
+    with db.write() as connection:
+        # The backup waits here, part of the way through.
+        connection.exec_driver_sql("LOCK TABLE outcomes")
+        command = [WSCORE, "backup", folder / "monday.db"]
+        with subprocess.Popen(command, env=environment(tmp_path, **new_database)) as backup:
+            try:
+                wait_until(lambda: list(folder.glob("monday.db.*.partial/backup")))
+            finally:
+                backup.send_signal(how)
+    wait_until(lambda: not list(folder.iterdir()))

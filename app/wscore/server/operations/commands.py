@@ -22,9 +22,10 @@ def back_up(settings: Settings, options: Namespace) -> None:
 def restore(settings: Settings, options: Namespace) -> None:
     settings.data_dir.mkdir(parents=True, exist_ok=True)
     migrate(db := Database(settings.database))
-    backups.restore(db, options.file, settings.data_dir)
+    checked = backups.restore(db, options.file, settings.data_dir)
     db.close()
-    print(f"Restored {options.file}.")
+    caveat = "" if checked else " It has no checksum, so only its structure was checked."
+    print(f"Restored {options.file}.{caveat}")
 
 
 def create_key(settings: Settings, options: Namespace) -> None:
@@ -55,6 +56,6 @@ def _existing(settings: Settings) -> Database:
             if revision(connection):
                 return db
     raise NotFound(
-        f"there is no wscore database at {db.engine.url.set(query={})}; "
+        f"there is no wscore database at {db.engine.url.database or 'WSCORE_DATABASE_URL'}; "
         "set WSCORE_DATA_DIR or WSCORE_DATABASE_URL as for the server"
     )
