@@ -3,7 +3,8 @@
 Vectors and matrices follow the analysis's `classes` and `terms`. Counts are sums of case weights.
 """
 
-from typing import Literal
+from statistics import fmean
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -22,7 +23,8 @@ class ClassStatistics(Schema):
     count: Count
     prior: Share
     means: list[Large]
-    standard_deviations: list[Amount]
+    standard_deviations: list[Amount] | None
+    """Null for a model made from one pooled covariance."""
     covariance: list[list[Large]] | None
     """Null, as are the pooled matrices, where they would hold over 500,000 numbers in all."""
 
@@ -94,6 +96,11 @@ class Roc(Schema):
     true_positive_rates: list[Share]
 
 
+def _balanced_accuracy(fields: dict[str, Any]) -> float | None:
+    rates = [rate for rate in fields.get("class_error_rates", []) if rate is not None]
+    return 1 - fmean(rates) if rates else None
+
+
 class Performance(Schema):
     rows: int
     skipped_rows: int
@@ -105,6 +112,8 @@ class Performance(Schema):
     """True class by decided class."""
     undecided: Count
     class_error_rates: list[Share | None]
+    balanced_accuracy: Share | None = Field(default_factory=_balanced_accuracy)
+    """The mean over the classes of the share classified correctly, however rare a class is."""
     mean_cost: Amount | None = None
     auc: Share | None = None
     """This and the rest are for two classes."""
@@ -166,6 +175,17 @@ class WHistogram(Schema):
     counts_j: list[Count]
 
 
+class MisclassifiedCase(Schema):
+    row: int
+    """In the training data, counted from 1."""
+    actual: str
+    decided: str | None
+    """Null on a tie."""
+    posteriors: list[Share]
+    distances: list[Large]
+    """Squared Mahalanobis distances to each class."""
+
+
 class Finding(Schema):
     code: str
     message: str
@@ -194,6 +214,8 @@ class Analysis(Schema):
     scatter: Scatter | None = None
     w_histograms: list[WHistogram] = Field(default_factory=list)
     """For the first ten pairs of classes."""
+    misclassified: list[MisclassifiedCase] = Field(default_factory=list)
+    """The casewise table, in row order. Of over 100 rows, those with the least own posterior."""
     credit: CreditAnalysis | None = None
     baseline: Baseline | None = None
 
@@ -231,7 +253,7 @@ class Analysis(Schema):
             tests=(d if canonical.tests else 0,),
         )
         matrices = [self.pooled_covariance, self.pooled_correlation]
-        matrices += [row.covariance for row in self.class_statistics]
+        matrices += [row.covariance for row in self.class_statistics if row.standard_deviations]
         require(all(matrices) or not any(matrices), "analysis", "have every covariance, or none")
         for row in self.class_statistics:
             field = "analysis.class_statistics"
@@ -241,6 +263,10 @@ class Analysis(Schema):
             check_shapes(function, "analysis.classification_functions", coefficients=(p,))
         if self.box_m:
             check_shapes(self.box_m, "analysis.box_m", log_determinants=(k,))
+        for case in self.misclassified:
+            field = "analysis.misclassified"
+            check_shapes(case, field, posteriors=(k,), distances=(k,))
+            require({case.actual, case.decided or case.actual} <= {*classes}, field, "name classes")
         if scatter := self.scatter:
             check_shapes(
                 scatter, "analysis.scatter", y=(len(scatter.x),), classes=(len(scatter.x),)

@@ -27,18 +27,18 @@ def correlation(covariance: Floats) -> Floats:
     return rescale(covariance, np.where(scale > 0, scale, np.inf))
 
 
-def independent_terms(covariance: Floats) -> Bools:
+def independent_terms(covariance: Floats, tolerance: Floats | float = TOLERANCE) -> Bools:
     """Which terms vary in a way that the terms before them do not explain."""
-    matrix = correlation(covariance)
+    matrix, least = correlation(covariance), np.broadcast_to(tolerance, len(covariance))
     with suppress(np.linalg.LinAlgError):
-        independent: Bools = np.linalg.cholesky(matrix).diagonal() ** 2 > TOLERANCE
+        independent: Bools = np.linalg.cholesky(matrix).diagonal() ** 2 > least
         if independent.all():
             return independent
     # Cholesky's method again, passing over each pivot that is too small.
     factor = np.zeros_like(matrix)
     for term in range(len(matrix)):
         residual = matrix[term:, term] - factor[term:, :term] @ factor[term, :term]
-        if residual[0] > TOLERANCE:
+        if residual[0] > least[term]:
             factor[term:, term] = residual / np.sqrt(residual[0])
     return factor.diagonal() > 0
 

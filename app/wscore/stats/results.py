@@ -1,5 +1,7 @@
 """Results of tests, in the form in which an analysis stores them."""
 
+from pydantic import Field
+
 from wscore.schema import Large, Schema, Share
 
 
@@ -17,3 +19,5 @@ class BoxM(FTest):
     """With `df1` degrees of freedom. `p_value` is that of the F approximation, as in SPSS."""
     log_determinants: list[float]
     pooled_log_determinant: float
+    left_out: list[str] = Field(default_factory=list)
+    """Indicators of gaps and levels that some class has too few rows for."""

@@ -1,15 +1,17 @@
-"""Find the terms that would make the pooled covariance singular, and say why."""
+"""Find the terms that would make the pooled covariance singular or nearly so, and say why."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from wscore.stats.arrays import Ints
+from wscore.stats.arrays import Bools, Floats, Ints
 from wscore.stats.covariance import TOLERANCE, correlation, deviations, independent_terms
 from wscore.stats.moments import Moments
 
 # A spread this small beside the values themselves is their rounding error.
 _ROUNDING = 4 * np.finfo(np.float64).eps
+# SPSS's limit. A term of which the others leave less unexplained gets a coefficient that is noise.
+LEAST_TOLERANCE = 0.001
 
 
 @dataclass(frozen=True)
@@ -18,11 +20,13 @@ class Screening:
 
     constant: Ints
     separators: Ints  # Constant within each class, yet not overall.
-    collinear: Ints  # A linear function of earlier terms.
+    # Linear functions of earlier terms, or nearly so; for each, the terms that mostly make it up.
+    collinear: dict[int, Ints]
     joint_separators: Ints  # Terms with a combination that is constant within each class only.
 
 
-def screen(moments: Moments) -> Screening:
+def screen(moments: Moments, sources: Ints) -> Screening:
+    """`sources` numbers the feature of each term."""
     within = deviations(moments.within / moments.total)
     between = deviations(moments.between / moments.total)
     noise = _ROUNDING * np.abs(moments.center)
@@ -40,9 +44,26 @@ def screen(moments: Moments) -> Screening:
     misfit = moments.counts @ (means[:, ~free] - means[:, free] @ slopes) ** 2 / moments.total
     separating = misfit > 100 * TOLERANCE
     partners = basis[(np.abs(slopes[:, separating]) > 1e-4).any(axis=1)]
+    kept = free.copy()
+    kept[free] = _tolerated(matrix[np.ix_(free, free)], sources[basis])
+    dropped = ~kept
+    dropped[~free] = ~separating
+    shares = np.abs(np.linalg.solve(matrix[np.ix_(kept, kept)], matrix[np.ix_(kept, dropped)]))
     return Screening(
         constant=np.flatnonzero(constant),
         separators=np.flatnonzero(separators),
-        collinear=redundant[~separating],
+        collinear={
+            term: varying[kept][share >= 0.1 * share.max()]
+            for term, share in zip(varying[dropped].tolist(), shares.T, strict=True)
+        },
         joint_separators=np.union1d(partners, redundant[separating]),
     )
+
+
+def _tolerated(matrix: Floats, sources: Ints) -> Bools:
+    """Only other features count against a term: a category's own levels may nearly add up to 1."""
+    own_share = np.ones(len(matrix))
+    for source in np.flatnonzero(np.bincount(sources) > 1):
+        own = np.flatnonzero(sources == source)
+        own_share[own] = np.linalg.cholesky(matrix[np.ix_(own, own)]).diagonal() ** 2
+    return independent_terms(matrix, LEAST_TOLERANCE * own_share)

@@ -1,6 +1,7 @@
 """The tables of the analysis that follow from the moments alone."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -21,8 +22,10 @@ from wscore.stats.canonical import Canonical, canonical_functions
 from wscore.stats.covariance import correlation, deviations, independent_terms, whitener
 from wscore.stats.discriminant import Discriminant, squared_gaps
 from wscore.stats.moments import Moments
+from wscore.stats.results import BoxM
 from wscore.stats.stepwise import Selection
-from wscore.training.fitting import Fitted, term_groups
+from wscore.training.fitting import Fitted
+from wscore.training.term_screening import term_groups, thin_indicators
 
 MAX_MATRIX_NUMBERS = 500_000
 
@@ -61,7 +64,7 @@ def describe(fitted: Fitted, classes: list[str]) -> Analysis:
         wilks_lambda=tests[0].wilks_lambda if tests else None,
         equal_means=overall,
         feature_tests=_feature_tests(moments, moments.pooled, groups, given_the_rest=False),
-        box_m=significance.box_m(moments),
+        box_m=_box_m(fitted),
         centroid_distances=_centroid_distances(fit, classes, unshrunk),
         canonical=_canonical(fit, tests),
         classification_functions=_classification_functions(fit, classes),
@@ -89,6 +92,17 @@ def _importance(fit: Discriminant, groups: dict[str, Ints]) -> list[Importance]:
         Importance(share=(1 - test.wilks_lambda) / total, **dict(test))
         for test in sorted(tests, key=lambda test: test.wilks_lambda)
     ]
+
+
+def _box_m(fitted: Fitted) -> BoxM | None:
+    """One rare gap or level must neither undo the test nor decide it."""
+    moments = fitted.discriminant.moments
+    thin = thin_indicators(fitted.terms, moments, ["missing", "level"])
+    if not thin.any():
+        return significance.box_m(moments)
+    box = None if thin.all() else significance.box_m(moments.select(np.flatnonzero(~thin)))
+    left_out = [term.name for term in compress(fitted.terms, thin)]
+    return box and box.model_copy(update={"left_out": left_out})
 
 
 def _centroid_distances(

@@ -4,16 +4,20 @@ import dataclasses
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
+import numpy as np
 import polars as pl
 
 from wscore.errors import Invalid, listing
 from wscore.limits import MAX_CLASSES, MAX_LEVELS
 from wscore.model.features import Feature
+from wscore.stats.arrays import Ints
 from wscore.tabular.labels import match_key
 from wscore.tabular.summary import ColumnSummarizer
 from wscore.tabular.table import Column, Table
 from wscore.training.credit import MAX_GROUPS
 from wscore.training.options import TrainingOptions, class_order
+
+Condition = Callable[[pl.Series], pl.Series]
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])id)$|[a-z]I[dD]$")
 # Below this, the squares of a column's spread underflow.
@@ -54,13 +58,7 @@ def weight_column(table: Table, name: str | None) -> Column | None:
 
 def labelled(table: Table, options: TrainingOptions) -> Table:
     """The rows that have a label and a weight, summarised afresh so that the rest leave no mark."""
-    target, weights = table.column(options.target, "target"), weight_column(table, options.weights)
-    conditions: dict[str, Callable[[pl.Series], pl.Series]] = {}
-    if target.missing:
-        conditions[target.name] = pl.Series.is_not_null
-    if weights is not None and weights.low == 0:
-        conditions[weights.name] = lambda cells: cells > 0
-    if not conditions:
+    if not (conditions := _conditions(table, options)):
         return table
 
     def chunks(names: Sequence[str]) -> Iterator[pl.DataFrame]:
@@ -77,6 +75,28 @@ def labelled(table: Table, options: TrainingOptions) -> Table:
             tallies[cells.name].add(cells)
     columns = [tally.column() for tally in tallies.values()]
     return dataclasses.replace(table, columns=columns, row_count=rows, chunks=chunks, pieces=None)
+
+
+def row_numbers(table: Table, options: TrainingOptions, positions: Ints) -> Ints:
+    """The table's row numbers, from 1, of these positions among its `labelled` rows."""
+    if not (conditions := _conditions(table, options)):
+        return positions + 1
+    kept = [
+        np.all([keep(frame[name]).to_numpy() for name, keep in conditions.items()], axis=0)
+        for frame in table.chunks(list(conditions))
+    ]
+    return np.flatnonzero(np.concatenate(kept))[positions] + 1
+
+
+def _conditions(table: Table, options: TrainingOptions) -> dict[str, Condition]:
+    """What a row must satisfy to be trained on, by column."""
+    target, weights = table.column(options.target, "target"), weight_column(table, options.weights)
+    conditions: dict[str, Condition] = {}
+    if target.missing:
+        conditions[target.name] = pl.Series.is_not_null
+    if weights is not None and weights.low == 0:
+        conditions[weights.name] = lambda cells: cells > 0
+    return conditions
 
 
 def named_columns(table: Table, options: TrainingOptions) -> list[dict[str, Column]]:

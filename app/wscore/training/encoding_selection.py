@@ -17,18 +17,12 @@ from wscore.stats.moments import Moments, class_moments
 from wscore.stats.rule import class_scores
 from wscore.tabular.table import Table
 from wscore.training.columns import Roles
-from wscore.training.fitting import (
-    Fitted,
-    check_terms,
-    fit_terms,
-    most_terms,
-    separator_refusal,
-    usable_terms,
-)
+from wscore.training.fitting import Fitted, check_terms, fit_terms, most_terms
 from wscore.training.options import TrainingOptions, positive_class
 from wscore.training.plain_encoding import terms_from_rows, terms_from_table
 from wscore.training.scanning import Sample, draw_sample, sample_size, scan
 from wscore.training.step_encoding import ENCODINGS, Encoder
+from wscore.training.term_screening import separator_refusal, usable_terms
 
 FOLDS = 10
 # Bins or many terms make a fold slow, and with this many rows fewer folds lose little.

@@ -11,12 +11,15 @@ MEANS_LEVEL = 0.05
 COVARIANCES_LEVEL = 0.001
 # How much worse the cross-validated error rate or AUC must be to deserve a warning.
 OPTIMISM = 0.03
+# How far a prior must lie below its class's share of the rows to be blamed for errors.
+PRIOR_GAP = 0.05
 
 
 def with_findings(analysis: Analysis, method: str) -> Analysis:
     found = [*_about_means(analysis), *_about_covariances(analysis, method)]
     if analysis.validation is not None:
         found += _about_validation(analysis.validation)
+        found += _about_priors(analysis, method)
     findings = [Finding(code=code, message=message) for code, message in found]
     return analysis.model_copy(update={"findings": findings})
 
@@ -52,7 +55,12 @@ def _about_means(analysis: Analysis) -> Iterator[tuple[str, str]]:
 
 def _about_covariances(analysis: Analysis, method: str) -> Iterator[tuple[str, str]]:
     box = analysis.box_m
-    if box is None:
+    if analysis.class_statistics[0].standard_deviations is None:
+        yield (
+            "covariances_not_tested",
+            "Only the pooled covariance was given, so Box's M cannot be computed.",
+        )
+    elif box is None:
         yield (
             "covariances_not_tested",
             "Box's M cannot be computed, since a class has too few rows or a term that does not "
@@ -89,3 +97,27 @@ def _about_validation(validation: Validation) -> Iterator[tuple[str, str]]:
             f"was fitted to and on {unseen.error_rate:.1%} of rows held out{auc}. Expect the "
             "latter. More rows, fewer features or `shrinkage` narrow the gap.",
         )
+
+
+def _about_priors(analysis: Analysis, method: str) -> Iterator[tuple[str, str]]:
+    """A rule that ignores how rare a class is can err more often than always naming another."""
+    held_out = analysis.validation and analysis.validation.k_fold
+    # Costs and lending decisions do not aim at the fewest errors.
+    if not held_out or held_out.mean_cost is not None or analysis.credit:
+        return
+    groups, balanced = analysis.class_statistics, held_out.balanced_accuracy
+    largest = max(groups, key=lambda group: group.count)
+    share = largest.count / sum(group.count for group in groups)
+    if balanced is None or 1 - held_out.error_rate >= share or largest.prior > share - PRIOR_GAP:
+        return
+    remedy = 'set `priors` to "proportional"'
+    if method == "distance":
+        remedy = f"use `quadratic` and {remedy}"
+    yield (
+        "priors_lower_accuracy",
+        f"The model is right on {1 - held_out.error_rate:.1%} of rows, and always naming "
+        f"{listing([largest.label])} would be right on {share:.1%}. The priors are the cause: they "
+        f"give that class {largest.prior:.1%}, so that rarer classes are found too. Balanced "
+        f"accuracy, the mean over the classes, is {balanced:.1%}, where guessing gets "
+        f"{1 / len(groups):.1%}. For the fewest errors, {remedy}.",
+    )

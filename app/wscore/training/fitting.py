@@ -7,7 +7,7 @@ from itertools import compress
 
 import numpy as np
 
-from wscore.errors import Fault, Invalid, listing
+from wscore.errors import Invalid, listing
 from wscore.limits import MAX_MODEL_NUMBERS, MAX_TERMS
 from wscore.model.analysis import StepwiseStep
 from wscore.model.document import Headline, ModelDocument, StoredRule, Training
@@ -17,9 +17,9 @@ from wscore.stats.covariance import automatic_shrinkage, independent_terms, shri
 from wscore.stats.discriminant import Discriminant, fit_discriminant
 from wscore.stats.moments import Moments
 from wscore.stats.rule import SEPARATE
-from wscore.stats.screening import screen
 from wscore.stats.stepwise import select_groups
 from wscore.training.options import FitOptions, Stepwise, cost_matrix, positions, prior_vector
+from wscore.training.term_screening import term_groups, thin_indicators, usable_terms
 
 _USE_SHRINKAGE = 'set `shrinkage` to "auto" or a larger number'
 
@@ -49,14 +49,6 @@ def check_terms(terms: Sequence[Term], k: int) -> None:
         raise Invalid.at("features", message)
 
 
-def term_groups(terms: Sequence[Term]) -> dict[str, Ints]:
-    """For each feature, the positions of its terms."""
-    groups: dict[str, list[int]] = {}
-    for index, term in enumerate(terms):
-        groups.setdefault(term.feature, []).append(index)
-    return {name: np.array(group) for name, group in groups.items()}
-
-
 def fit_terms(
     terms: Sequence[Term], moments: Moments, classes: Sequence[str], options: FitOptions
 ) -> Fitted:
@@ -71,6 +63,14 @@ def fit_terms(
     order = np.argsort([term.feature not in forced for term in terms], kind="stable")
     kept, notes, singular = usable_terms([terms[index] for index in order], moments.select(order))
     kept = np.sort(order[kept])
+    if separate and not options.shrinkage:
+        thin = thin_indicators([terms[index] for index in kept], moments.select(kept), ["missing"])
+        if thin.any() and not thin.all():
+            notes.append(
+                f"Dropped {listing(terms[index].name for index in kept[thin])}: a class has too "
+                "few such gaps for a covariance of its own. `shrinkage` keeps it."
+            )
+            kept = kept[~thin]
     steps = None
     if stepwise:
         if singular and stepwise.direction == "backward":
@@ -103,50 +103,6 @@ def fit_terms(
         costs=None if options.costs is None else cost_matrix(options.costs, classes),
     )
     return Fitted(discriminant, list(terms), kept, steps, notes)
-
-
-def usable_terms(terms: Sequence[Term], moments: Moments) -> tuple[Ints, list[str], bool]:
-    """The terms worth keeping, notes on the rest, and whether rows are too few for full rank."""
-    found = screen(moments)
-    varying = np.setdiff1d(np.arange(len(terms)), found.constant)
-    # With more terms than rows, some combination separates any classes, so that proves nothing.
-    rank_limit = min(moments.rows.sum() - len(moments.rows), moments.freedom)
-    singular = len(found.joint_separators) > 0 and len(varying) > rank_limit
-    if len(found.separators) or (len(found.joint_separators) and not singular):
-        culprits = found.separators if len(found.separators) else found.joint_separators
-        raise separator_refusal(list(term_groups([terms[index] for index in culprits])))
-    collinear = found.collinear[: 0 if singular else None]
-    unbinned = found.constant[[terms[index].kind == "steps" for index in found.constant]]
-    notes = [
-        f"Dropped {listing((terms[index].name for index in dropped), MAX_TERMS)}: {reason}."
-        for dropped, reason in [
-            (np.setdiff1d(found.constant, unbinned), "constant"),
-            (
-                unbinned,
-                "all values fell into one bin, for too few rows or too little effect",
-            ),
-            (collinear, "collinear, that is, determined by earlier terms"),
-        ]
-        if len(dropped)
-    ]
-    if not len(varying):
-        message = f"Every feature is constant: {listing(term_groups(terms))}. Add one that varies."
-        if len(unbinned):
-            message = (
-                f"All values of {listing(term_groups(terms))} fell into one bin, for too few rows "
-                "or too little effect. Add rows or features, or set `encoding` to 'plain'."
-            )
-        raise Invalid.at("features", message, code="no_features")
-    return np.setdiff1d(varying, collinear), notes, singular
-
-
-def separator_refusal(names: Sequence[str]) -> Invalid:
-    return Invalid(
-        f"The class can be read off {listing(names)} exactly. That usually means the outcome has "
-        "leaked into the inputs. Add the column that records it to `ignore`.",
-        code="perfect_separator",
-        errors=[Fault("Separates the classes perfectly.", name) for name in names],
-    )
 
 
 def _too_few_rows(moments: Moments, classes: Sequence[str], purpose: str) -> Invalid:

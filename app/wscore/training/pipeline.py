@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -15,7 +16,8 @@ from wscore.tabular.table import Table
 from wscore.training import plots
 from wscore.training.analysis_tables import describe
 from wscore.training.baseline import build_baseline
-from wscore.training.columns import Roles, assign_roles, labelled
+from wscore.training.casewise import misclassified
+from wscore.training.columns import Roles, assign_roles, labelled, row_numbers
 from wscore.training.credit import build_credit
 from wscore.training.encoding_selection import Choice, fit_best
 from wscore.training.findings import with_findings
@@ -93,6 +95,11 @@ def train(
             protected_raw=sample.protected,
         )
         document = document.model_copy(update={"credit": credit})
+    else:
+        numbers = partial(row_numbers, table, options)
+        from_rows["misclassified"] = misclassified(
+            fit.rule, roles.classes, sample, design, scores, numbers
+        )
     analysis = describe(fitted, roles.classes).model_copy(update=from_rows)
     return Trained(document, with_findings(analysis, options.method))
 

@@ -43,6 +43,7 @@ class Scan:
 class Sample:
     """Rows in an order that does not depend on the table's."""
 
+    rows: Ints  # Positions in the table.
     raw: Floats  # (m, inputs)
     labels: Ints
     weights: Floats  # Case weights.
@@ -128,6 +129,7 @@ def draw_sample(
     frame = _fetch(table, names, rows)
     labels, weights = _labels_and_weights(roles, frame)
     sample = Sample(
+        rows=rows,
         raw=np.ascontiguousarray(raw_matrix(frame, roles.inputs)[0]),
         labels=labels,
         weights=np.ones(len(rows)) if weights is None else weights,
@@ -156,6 +158,7 @@ def _cases(counts: Sample, most: int, random: np.random.Generator) -> Sample:
     rows = random.permutation(np.repeat(np.arange(len(copies)), copies))
     rows = rows[counts.labels[rows].argsort(kind="stable")]
     return Sample(
+        rows=counts.rows[rows],
         raw=counts.raw[rows],
         labels=counts.labels[rows],
         weights=(counts.weights / copies)[rows],
