@@ -11,6 +11,11 @@ class Caller:
     id: str
     name: str
     scopes: frozenset[str]
+    # The aliases to which the key is limited, if it is. See `db.reach`.
+    aliases: frozenset[str] | None = None
+    # The models behind them when the key was looked up, so that scoring by id needs no query.
+    live_models: frozenset[str] = frozenset()
+    expires_at: float | None = None
 
     def may(self, *scopes: Scope) -> bool:
         """Whether the key has any of these scopes; `admin` has them all."""

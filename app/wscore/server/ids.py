@@ -8,11 +8,17 @@ from datetime import UTC, datetime, timedelta
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 ID_PATTERN = "^[0-9a-f]{32}$"
+ALIAS_PATTERN = "^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
 is_id = re.compile(ID_PATTERN).fullmatch
 
 
 def new_id() -> str:
     return f"{time.time_ns() // 1000:014x}{os.urandom(9).hex()}"
+
+
+def id_after(earlier: str | None) -> str:
+    """A new id that sorts after `earlier`, even if a clock that runs ahead made that one."""
+    return max(new_id(), f"{int(earlier or '0', 16) + 1:032x}")
 
 
 def time_of(id_: str) -> datetime:

@@ -22,6 +22,7 @@ from wscore.server.db import key_values
 from wscore.server.decisions import file_routes as files
 from wscore.server.decisions import routes as decisions
 from wscore.server.decisions import scoring_routes as scoring
+from wscore.server.events import routes as events
 from wscore.server.keys import routes as keys
 from wscore.server.lifespan import Running, running
 from wscore.server.models import alias_routes as aliases
@@ -55,6 +56,7 @@ _FEATURES = (
     exports,
     jobs,
     keys,
+    events,
     page,
 )
 _DESCRIPTION = """Discriminant analysis, credit scoring and clustering.

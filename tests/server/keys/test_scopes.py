@@ -15,7 +15,10 @@ GET /static-offline-docs, GET /, GET /page/_
 GUARDED = {
     "": "POST /v1/keys, GET /v1/keys, DELETE /v1/keys/_, POST /v1/decisions/erase",
     "score": "POST /v1/models/_/score, POST /v1/models/_/score/batch, POST /v1/models/_/score/file",
-    "audit": "GET /v1/decisions, GET /v1/decisions/export, POST /v1/decisions/_/replay",
+    "audit": """
+        GET /v1/decisions, GET /v1/decisions/export, POST /v1/decisions/_/replay, GET /v1/events,
+        GET /v1/models/_/drift, GET /v1/models/_/comparison, GET /v1/models/_/performance
+    """,
     "train": """
         POST /v1/models, POST /v1/models/from-file, POST /v1/models/from-statistics,
         POST /v1/models/from-coefficients, POST /v1/models/import, DELETE /v1/models/_,
@@ -27,7 +30,6 @@ GUARDED = {
     """,
     "train audit": """
         GET /v1/models, GET /v1/models/_, GET /v1/models/_/analysis, GET /v1/models/_/scorecard,
-        GET /v1/models/_/drift, GET /v1/models/_/comparison, GET /v1/models/_/performance,
         GET /v1/models/_/report, GET /v1/models/_/charts/_.svg, GET /v1/models/_/export,
         GET /v1/aliases, GET /v1/aliases/_, GET /v1/aliases/_/history,
         GET /v1/clusterings, GET /v1/clusterings/_, GET /v1/clusterings/_/labels,
@@ -39,7 +41,9 @@ GUARDED = {
         POST /v1/clusterings/_/assign, POST /v1/clusterings/_/assign/batch,
         POST /v1/jobs/_/cancel, DELETE /v1/jobs/_
     """,
-    "score train audit": "GET /v1/models/_/schema, GET /v1/jobs, GET /v1/jobs/_, GET /metrics",
+    "score train audit": """
+        GET /v1/models/_/schema, GET /v1/jobs, GET /v1/jobs/_, GET /metrics, GET /v1/keys/me
+    """,
 }
 
 

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from wscore.errors import Invalid, listing
+from wscore.errors import Forbidden, Invalid, listing
 from wscore.server.clusterings import storage
 from wscore.server.clusterings.schemas import LabelledDatasetCreate
 from wscore.server.datasets.tasks import file_reply, store
+from wscore.server.db import events
 from wscore.server.jobs.task_context import Reply, TaskContext
 from wscore.tabular.labels import unique_names
 from wscore.tabular.options import ExportFormat
@@ -26,7 +27,9 @@ def labels(
     height: float | None,
     format: ExportFormat | None,
 ) -> Reply | dict[str, Any]:
-    done = storage.load(work.db, clustering_id)
+    if format and not work.caller.may("train"):
+        raise Forbidden("The file holds the data's rows, so `format` needs the scope train.")
+    done = storage.load_to_show(work, clustering_id)
     clusters = done.labels_at(k, height)
     memberships = done.part("memberships").get("memberships")
     if format is None:
@@ -40,11 +43,14 @@ def labels(
         added[f"membership_{number}"] = pl.Series(shares)
     check_fits(format, table.row_count, len(names) + len(added))
     added = {_unused(name, names): cells for name, cells in added.items()}
-    return file_reply(work, _beside(table, names, added), format, "clusters")
+    reply = file_reply(work, _beside(table, names, added), format, "clusters")
+    with work.commit() as connection:
+        events.write(connection, work.caller.id, "clustering.export", clustering_id, format=format)
+    return reply
 
 
 def tree(work: TaskContext, clustering_id: str, last: int) -> dict[str, Any]:
-    done = storage.load(work.db, clustering_id)
+    done = storage.load_to_show(work, clustering_id)
     matrix, names = done.tree, done.row_names
     left, right, sizes = matrix[:, [0, 1, 3]].T.astype(np.int64).tolist()
     linkage = list(zip(left, right, matrix[:, 2].tolist(), sizes, strict=True))

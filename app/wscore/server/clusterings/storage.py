@@ -1,6 +1,7 @@
 """A finished clustering in the database. Each part is a chunk of one blob, to be read alone."""
 
 import io
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -46,6 +47,12 @@ def _packed(arrays: dict[str, Any]) -> bytes:
     chunk = io.BytesIO()
     np.savez(chunk, **{name: array for name, array in arrays.items() if array is not None})
     return chunk.getvalue()
+
+
+def load_to_show(work: TaskContext, clustering_id: str) -> Finished:
+    """Rows' names are cells of the data, so a key that may not read datasets gets row numbers."""
+    done = load(work.db, clustering_id)
+    return done if work.caller.may("train") else replace(done, label=None)
 
 
 def load(db: Database, clustering_id: str) -> Finished:

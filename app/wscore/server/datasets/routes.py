@@ -54,4 +54,4 @@ async def download_dataset(
 @router.delete("/datasets/{dataset_id}", status_code=204, openapi_extra=operation("train"))
 async def delete_dataset(call: Call, dataset_id: IdPath) -> None:
     """Models trained on it, and jobs that are using it, are not affected."""
-    await to_thread(service.remove, call.db, dataset_id)
+    await to_thread(service.remove, call.db, call.caller.id, dataset_id)

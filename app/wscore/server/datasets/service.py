@@ -4,7 +4,7 @@ from sqlalchemy import Connection, delete, insert, select
 
 from wscore.errors import NotFound
 from wscore.server.datasets.schemas import ColumnRead, DatasetListed, DatasetRead, Summary
-from wscore.server.db import blobs
+from wscore.server.db import blobs, events
 from wscore.server.db.database import Database
 from wscore.server.db.paging import DbRow, Page, Window, page
 from wscore.server.db.tables import datasets
@@ -26,6 +26,7 @@ def add(connection: Connection, *, name: str | None, key_id: str, summary: Summa
             summary=summary.model_dump_json(),
         )
     )
+    events.write(connection, key_id, "dataset.create", dataset_id, rows=table.row_count)
     return dataset_id
 
 
@@ -57,11 +58,12 @@ def list_datasets(db: Database, window: Window) -> Page[DatasetListed]:
     return page(db, select(datasets.c.id, datasets.c.name, datasets.c.row_count), window, _listed)
 
 
-def remove(db: Database, dataset_id: str) -> None:
+def remove(db: Database, key_id: str, dataset_id: str) -> None:
     with db.write() as connection:
         if not connection.execute(delete(datasets).where(datasets.c.id == dataset_id)).rowcount:
             raise _unknown()
         blobs.release(connection, dataset_id)
+        events.write(connection, key_id, "dataset.delete", dataset_id)
 
 
 def _listed(row: DbRow) -> DatasetListed:

@@ -7,7 +7,7 @@ from typing import Any
 from wscore.errors import Forbidden, Invalid
 from wscore.server.datasets import service
 from wscore.server.datasets.schemas import StoredTable
-from wscore.server.db import blobs
+from wscore.server.db import blobs, reach
 from wscore.server.db.database import Database
 from wscore.server.jobs.body import Upload
 from wscore.server.jobs.task_context import TaskContext
@@ -27,6 +27,7 @@ def get_table(work: TaskContext, rows: Rows | None, dataset_id: str | None) -> T
         # Scoring or assigning a dataset would show its rows to a key that may not read them.
         if not work.caller.may("train"):
             raise Forbidden("Using a stored dataset needs a key that also has the scope train.")
+        reach.require(work.db, work.caller, "datasets", dataset_id)
         return open_table(work.db, service.find(work.db, dataset_id)[1].table)
     raise Invalid.at("rows", "Send the data either as `rows` or as a `dataset_id`.")
 

@@ -12,6 +12,7 @@ from wscore.schema import Cell
 from wscore.server.datasets import service
 from wscore.server.datasets.schemas import DatasetCreate, Summary
 from wscore.server.datasets.tables import keep_table, open_table, read_upload
+from wscore.server.db import events
 from wscore.server.jobs.task_context import Reply, TaskContext
 from wscore.tabular.options import MEDIA_TYPES, ExportFormat
 from wscore.tabular.table import Table
@@ -52,7 +53,10 @@ def download(work: TaskContext, dataset_id: str, format: ExportFormat) -> Reply:
     names = [column.name for column in summary.table.columns]
     check_fits(format, listed.row_count, len(names))
     chunks = open_table(work.db, summary.table).chunks(names)
-    return file_reply(work, chunks, format, PurePath(listed.name or dataset_id).stem)
+    reply = file_reply(work, chunks, format, PurePath(listed.name or dataset_id).stem)
+    with work.commit() as connection:
+        events.write(connection, work.caller.id, "dataset.export", dataset_id, format=format)
+    return reply
 
 
 def file_reply(

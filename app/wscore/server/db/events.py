@@ -22,6 +22,7 @@ Action = Literal[
     "dataset.delete",
     "clustering.export",
     "clustering.delete",
+    "job.delete",
     "decisions.export",
     "decisions.erase",
     "outcomes.record",

@@ -16,7 +16,7 @@ from wscore.server.decisions.scoring_schemas import (
     ScoreRequest,
 )
 from wscore.server.web import problems
-from wscore.server.web.access import admit
+from wscore.server.web.access import admit, require_reach
 from wscore.server.web.headers import header
 from wscore.server.web.parameters import IdempotencyKey, ModelPath
 from wscore.server.web.routing import api_router, operation
@@ -95,7 +95,9 @@ class FastLane:
         request, shared = Request(scope, receive), scope["state"]
         try:
             authorization = header(scope, b"authorization") or ""
-            shared["caller"] = await admit(shared["service"], authorization, ["score"])
+            shared["caller"] = caller = await admit(shared["service"], authorization, ["score"])
+            if caller.aliases is not None:
+                await require_reach(shared["service"], caller, "models", model)
             handle = scoring_handlers.score_many if is_batch else scoring_handlers.score_one
             response = await handle(request, model)
         except Exception as error:

@@ -123,9 +123,8 @@ class _Demo:
         if (await self._client.get(f"aliases/{alias}")).is_success:
             return
         for model_id in model_ids:
-            (
-                await self._client.put(f"aliases/{alias}", json={"model_id": model_id})
-            ).raise_for_status()
+            promotion = {"model_id": model_id, "force": True}
+            (await self._client.put(f"aliases/{alias}", json=promotion)).raise_for_status()
         if example:
             self._remember(f"demo-{example}-id", alias)
 

@@ -79,11 +79,15 @@ def _yield_to_parent() -> None:
 
 
 def _carry_out(order: dict[str, Any], db: Database, settings: Settings, tell: Tell) -> Any:
-    scratch, caller = Path(order["scratch"]), order["caller"]
+    scratch = Path(order["scratch"])
+    caller: dict[str, Any] = {
+        name: frozenset(value) if isinstance(value, list) else value
+        for name, value in order["caller"].items()
+    }
     work = TaskContext(
         db=db,
         settings=settings,
-        caller=Caller(caller["id"], caller["name"], frozenset(caller["scopes"])),
+        caller=Caller(**caller),
         scratch=scratch,
         body=Body(scratch / "body", order["content_type"]),
         progress=_reporter(tell),

@@ -8,8 +8,8 @@ import orjson
 from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
 
 from wscore.errors import Conflict, NotFound, Problem, Unavailable
-from wscore.server.callers import Caller
-from wscore.server.db import blobs
+from wscore.server.callers import Caller, Scope
+from wscore.server.db import blobs, events
 from wscore.server.db.database import Database
 from wscore.server.db.paging import DbRow, Page, Window, page
 from wscore.server.db.tables import jobs
@@ -108,9 +108,11 @@ def cancel(db: Database, caller: Caller, job_id: str, kind: str | None = None) -
 
 def remove(db: Database, caller: Caller, job_id: str, kind: str | None = None) -> None:
     """Delete a job, which stops it if it runs."""
-    get(db, _as_owner(caller), job_id, kind)
+    is_clustering = get(db, _as_owner(caller), job_id, kind).kind == "clustering"
     with db.write() as connection:
-        connection.execute(delete(jobs).where(jobs.c.id == job_id))
+        if connection.execute(delete(jobs).where(jobs.c.id == job_id)).rowcount:
+            action: events.Action = "clustering.delete" if is_clustering else "job.delete"
+            events.write(connection, caller.id, action, job_id)
         blobs.release(connection, job_id)
 
 
@@ -127,12 +129,24 @@ def get(db: Database, caller: Caller, job_id: str, kind: str | None = None) -> J
     found = db.first(select(jobs).where(jobs.c.id == job_id, *_visible(caller, kind)))
     if found is None:
         raise NotFound(f"No {kind or 'job'} has that id. It may have been deleted.")
-    return read(found)
+    return _read_as(caller, found)
 
 
 def list_jobs(db: Database, caller: Caller, window: Window, status: Status | None) -> Page[JobRead]:
     query = select(jobs).where(*_visible(caller, None))
-    return page(db, query.filter_by(status=status) if status else query, window, read)
+    query = query.filter_by(status=status) if status else query
+    return page(db, query, window, lambda row: _read_as(caller, row))
+
+
+def _read_as(caller: Caller, row: DbRow) -> JobRead:
+    """An error may quote the job's rows, so its words are for keys that may read such rows."""
+    job = read(row)
+    scope: Scope = "audit" if row.kind == "scoring" else "train"
+    if job.error is None or row.key_id == caller.id or caller.may(scope):
+        return job
+    detail = f"The cause is shown to the job's own key, and to keys with the scope {scope}."
+    error = job.error.model_copy(update={"detail": detail, "errors": []})
+    return job.model_copy(update={"error": error})
 
 
 def _as_owner(caller: Caller) -> Caller:

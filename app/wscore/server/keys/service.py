@@ -6,18 +6,21 @@ import secrets
 import time
 from pathlib import Path
 
-from sqlalchemy import func, insert, select, update
+from sqlalchemy import insert, select, update
 
 from wscore.errors import NotFound, Unauthorized
 from wscore.server.callers import ADMIN, Caller
+from wscore.server.db import events, reach
 from wscore.server.db.database import Database
 from wscore.server.db.paging import DbRow, Page, Window, page
-from wscore.server.db.tables import keys
+from wscore.server.db.tables import aliases, keys
 from wscore.server.ids import new_id, time_of
-from wscore.server.keys.schemas import KeyCreate, KeyCreated, KeyRead
+from wscore.server.keys.schemas import KeyCreate, KeyCreated, KeyRead, OwnKey
 from wscore.server.settings import Settings
 
 ADMIN_KEY_FILE = "admin.key"
+# Stands for a key in the events of `wscore keys`, which needs none.
+COMMAND_LINE = "command-line"
 
 
 def admin_key(settings: Settings) -> str:
@@ -51,24 +54,53 @@ def identify(db: Database, admin: str, secret: str) -> Caller:
     found = db.first(select(keys).where(keys.c.sha256 == digest, keys.c.revoked_at.is_(None)))
     if found is None:
         raise Unauthorized("The key is unknown or revoked. Ask an administrator for a new one.")
-    return Caller(found.id, found.name, frozenset(found.scopes.split()))
+    names = found.aliases and frozenset(found.aliases.split())
+    live = db.all(select(aliases.c.model_id).where(aliases.c.name.in_(names))) if names else []
+    scopes, models = frozenset(found.scopes.split()), frozenset(row.model_id for row in live)
+    return Caller(found.id, found.name, scopes, names, models, found.expires_at)
 
 
-def create(db: Database, request: KeyCreate) -> KeyCreated:
-    secret, scopes = _new_secret(), " ".join(dict.fromkeys(request.scopes))
-    values = {"id": new_id(), "name": request.name, "sha256": _digest(secret), "scopes": scopes}
-    (stored,) = db.all(insert(keys).values(values).returning(keys))
-    return KeyCreated(key=secret, **dict(_read(stored)))
+def create(db: Database, request: KeyCreate, by: str = COMMAND_LINE) -> KeyCreated:
+    secret = _new_secret()
+    values = {
+        "id": new_id(),
+        "name": request.name,
+        "sha256": _digest(secret),
+        "scopes": " ".join(dict.fromkeys(request.scopes)),
+        "expires_at": request.expires_at and request.expires_at.timestamp(),
+        "aliases": request.aliases and " ".join(dict.fromkeys(request.aliases)),
+    }
+    with db.write() as connection:
+        key = _read(connection.execute(insert(keys).values(values).returning(keys)).one())
+        details = key.model_dump(include=set(KeyCreate.model_fields))
+        events.write(connection, by, "key.create", key.id, **details)
+    return KeyCreated(key=secret, **dict(key))
 
 
 def list_keys(db: Database, window: Window) -> Page[KeyRead]:
     return page(db, select(keys), window, _read)
 
 
-def revoke(db: Database, key_id: str) -> None:
-    first_time = func.coalesce(keys.c.revoked_at, time.time())
-    if not db.execute(update(keys).where(keys.c.id == key_id).values(revoked_at=first_time)):
+def describe(db: Database, caller: Caller) -> OwnKey:
+    usable = select(aliases.c.name).where(reach.within(caller, aliases))
+    return OwnKey(
+        id=caller.id,
+        name=caller.name,
+        scopes=sorted(caller.scopes),
+        expires_at=caller.expires_at,
+        aliases=caller.aliases and sorted(caller.aliases),
+        usable_aliases=sorted(row.name for row in db.all(usable)),
+    )
+
+
+def revoke(db: Database, key_id: str, by: str = COMMAND_LINE) -> None:
+    found = db.first(select(keys.c.name).filter_by(id=key_id))
+    if found is None:
         raise NotFound("No key has that id. `GET /v1/keys` lists them.")
+    revoking = update(keys).filter_by(id=key_id, revoked_at=None).values(revoked_at=time.time())
+    with db.write() as connection:
+        if connection.execute(revoking).rowcount:
+            events.write(connection, by, "key.revoke", key_id, name=found.name)
 
 
 def _read(row: DbRow) -> KeyRead:
@@ -76,6 +108,8 @@ def _read(row: DbRow) -> KeyRead:
         id=row.id,
         name=row.name,
         scopes=row.scopes.split(),
+        expires_at=row.expires_at,
+        aliases=row.aliases and row.aliases.split(),
         created_at=time_of(row.id),
         revoked_at=row.revoked_at,
     )

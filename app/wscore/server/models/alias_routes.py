@@ -1,4 +1,7 @@
 from asyncio import to_thread
+from typing import Annotated
+
+from fastapi import Query
 
 from wscore.errors import Conflict
 from wscore.server.db.paging import Page
@@ -16,10 +19,18 @@ router = api_router("Aliases")
     "/aliases/{name}",
     openapi_extra=operation("train", example={"model_id": "demo-model-id"}, errors=[Conflict]),
 )
-async def promote_model(call: Call, scorers: Scorers, name: IdPath, request: AliasPut) -> AliasRead:
-    """Point an alias at a model. Every replica follows within a second."""
-    alias = await to_thread(aliases.promote, call.db, call.caller, name, request.model_id)
-    scorers.forget_names()
+async def promote_model(
+    call: Call,
+    scorers: Scorers,
+    name: IdPath,
+    request: AliasPut,
+    force: Annotated[bool, Query(description="As in the body")] = False,
+) -> AliasRead:
+    """Point an alias at a model. Every replica follows within a second. A model that would break
+    the alias's callers gets 409 `incompatible_model`."""
+    force = force or request.force
+    alias = await to_thread(aliases.promote, call.db, call.caller, name, request.model_id, force)
+    _forget(call, scorers)
     return alias
 
 
@@ -27,7 +38,7 @@ async def promote_model(call: Call, scorers: Scorers, name: IdPath, request: Ali
 async def roll_back_alias(call: Call, scorers: Scorers, name: IdPath) -> AliasRead:
     """Undo the latest promotion. Call it again to go further back."""
     alias = await to_thread(aliases.roll_back, call.db, call.caller, name)
-    scorers.forget_names()
+    _forget(call, scorers)
     return alias
 
 
@@ -50,4 +61,10 @@ async def list_alias_changes(call: Call, name: IdPath, window: Paging) -> Page[A
 @router.delete("/aliases/{name}", status_code=204, openapi_extra=operation("train"))
 async def delete_alias(call: Call, scorers: Scorers, name: IdPath) -> None:
     await to_thread(aliases.remove, call.db, call.caller, name)
+    _forget(call, scorers)
+
+
+def _forget(call: Call, scorers: Scorers) -> None:
     scorers.forget_names()
+    # A limited key is cached with the models behind its aliases.
+    call.state.callers.forget()

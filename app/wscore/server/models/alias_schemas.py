@@ -1,7 +1,7 @@
 from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import StringConstraints
+from pydantic import StrictBool, StringConstraints
 
 from wscore.schema import Schema
 from wscore.server.ids import ID_PATTERN
@@ -11,6 +11,8 @@ Action = Literal["promote", "rollback", "delete"]
 
 class AliasPut(Schema):
     model_id: Annotated[str, StringConstraints(pattern=ID_PATTERN)]
+    force: StrictBool = False
+    """Promote even a model that would break the alias's callers."""
 
 
 class AliasRead(Schema):

@@ -1,22 +1,32 @@
-"""Every change to an alias is written to its history in the same transaction."""
+"""Aliases change one at a time, each change with its history and its event in one transaction."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, delete, func, insert, select
 
 from wscore.errors import Conflict, Invalid, NotFound, listing
 from wscore.server.callers import Caller
+from wscore.server.db import events
 from wscore.server.db.database import Database
 from wscore.server.db.paging import DbRow, Page, Window, page
 from wscore.server.db.tables import alias_changes, aliases, models
-from wscore.server.ids import is_id, new_id, time_of
+from wscore.server.ids import ALIAS_PATTERN, id_after, is_id, time_of
 from wscore.server.models import store
 from wscore.server.models.alias_schemas import Action, AliasChange, AliasRead
+from wscore.server.models.compatibility import require_compatible
 
-_is_name = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}").fullmatch
+_is_name = re.compile(ALIAS_PATTERN).fullmatch
+_LOCK = 0x616C696173  # "alias"
+_EVENTS: dict[Action, events.Action] = {
+    "promote": "alias.promote",
+    "rollback": "alias.rollback",
+    "delete": "alias.delete",
+}
 
 
-def promote(db: Database, caller: Caller, name: str, model_id: str) -> AliasRead:
+def promote(db: Database, caller: Caller, name: str, model_id: str, force: bool) -> AliasRead:
     if not _is_name(name) or is_id(name):
         raise Invalid.at(
             "name",
@@ -24,13 +34,20 @@ def promote(db: Database, caller: Caller, name: str, model_id: str) -> AliasRead
             "does not look like an id.",
         )
     store.require_active(store.find(db, model_id))
-    with db.write() as connection:
-        return _point(db, connection, caller, "promote", name, model_id, _current(connection, name))
+    while True:
+        # Comparing large models takes too long to hold the lock. If the alias moves, start again.
+        with db.read() as connection:
+            live = _current(connection, name)
+        if live and live != model_id and not force:
+            require_compatible(db, name, live, model_id)
+        with _changing(db) as connection:
+            if _current(connection, name) == live:
+                return _point(db, connection, caller, "promote", name, model_id, live, force=force)
 
 
 def roll_back(db: Database, caller: Caller, name: str) -> AliasRead:
     """Undo the latest promotion that still stands, so that repeated calls walk further back."""
-    with db.write() as connection:
+    with _changing(db) as connection:
         current = _existing(connection, name)
         changes = select(alias_changes).filter_by(name=name).order_by(alias_changes.c.id)
         standing: list[str] = []
@@ -45,7 +62,7 @@ def roll_back(db: Database, caller: Caller, name: str) -> AliasRead:
 
 
 def remove(db: Database, caller: Caller, name: str) -> None:
-    with db.write() as connection:
+    with _changing(db) as connection:
         _record(connection, caller, "delete", name, None, _existing(connection, name))
         connection.execute(delete(aliases).filter_by(name=name))
 
@@ -73,6 +90,15 @@ def history(db: Database, name: str, window: Window) -> Page[AliasChange]:
     return changes
 
 
+@contextmanager
+def _changing(db: Database) -> Iterator[Connection]:
+    with db.write() as connection:
+        # A row lock would not do: the alias may not exist yet. SQLite has one writer anyway.
+        if not db.is_sqlite:
+            connection.execute(select(func.pg_advisory_xact_lock(_LOCK)))
+        yield connection
+
+
 def _point(
     db: Database,
     connection: Connection,
@@ -81,13 +107,14 @@ def _point(
     name: str,
     model_id: str,
     previous: str | None,
+    **details: bool,
 ) -> AliasRead:
     # The lock holds off a deletion of the model until the alias is there to stop it.
     active = select(models.c.id).filter_by(id=model_id, retired_at=None).with_for_update()
     if connection.scalar(active) is None:
         raise Conflict(f"The model {model_id} was deleted. Promote another.", code="model_retired")
     if action == "rollback" or model_id != previous:
-        change_id = _record(connection, caller, action, name, model_id, previous)
+        change_id = _record(connection, caller, action, name, model_id, previous, **details)
         target = {"id": change_id, "model_id": model_id}
         pointing = db.upsert(aliases).values(name=name, **target)
         connection.execute(pointing.on_conflict_do_update(index_elements=["name"], set_=target))
@@ -101,9 +128,11 @@ def _record(
     name: str,
     model_id: str | None,
     previous: str | None,
+    **details: bool,
 ) -> str:
+    latest = connection.scalar(select(func.max(alias_changes.c.id)).filter_by(name=name))
     change = insert(alias_changes).values(
-        id=(change_id := new_id()),
+        id=(change_id := id_after(latest)),
         name=name,
         action=action,
         model_id=model_id,
@@ -112,12 +141,14 @@ def _record(
         key_name=caller.name,
     )
     connection.execute(change)
+    models_involved = {"model_id": model_id, "previous_model_id": previous}
+    events.write(connection, caller.id, _EVENTS[action], name, **models_involved, **details)
     return change_id
 
 
 def _current(connection: Connection, name: str) -> str | None:
-    found = connection.execute(select(aliases).filter_by(name=name).with_for_update()).first()
-    return found.model_id if found else None
+    current: str | None = connection.scalar(select(aliases.c.model_id).filter_by(name=name))
+    return current
 
 
 def _existing(connection: Connection, name: str) -> str:

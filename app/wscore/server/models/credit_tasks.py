@@ -15,4 +15,6 @@ def derive(work: TaskContext, model: str, changes: dict[str, object]) -> Reply:
     analysis = store.load_analysis(work.db, parent.id)
     document, analysis = derivation.derive(parent.document, analysis, wanted)
     name = wanted.name or parent.summary.name
-    return create(work, document, name=name, analysis=analysis, derived_from=parent.id)
+    return create(
+        work, document, name=name, analysis=analysis, derived_from=parent.id, action="model.derive"
+    )

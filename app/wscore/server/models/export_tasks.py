@@ -2,6 +2,7 @@ from wscore.exports.formats import MEDIA_TYPES, ModelFormat
 from wscore.exports.pmml import as_pmml
 from wscore.exports.sql import as_sql
 from wscore.model.file import ModelFile
+from wscore.server.db import events
 from wscore.server.jobs.task_context import Reply, TaskContext
 from wscore.server.models import store
 from wscore.server.models.tasks import create
@@ -20,9 +21,13 @@ def export_model(
     else:
         text = as_pmml(file) if format == "pmml" else file.model_dump_json()
     media_type = f"{MEDIA_TYPES[format]}{'' if format == 'json' else '; charset=utf-8'}"
+    with work.commit() as connection:
+        events.write(connection, work.caller.id, "model.export", stored.id, format=format)
     return Reply(text.encode(), media_type=media_type, filename=f"model-{stored.id}.{format}")
 
 
 def import_model(work: TaskContext) -> Reply:
     file = work.body.json(ModelFile).checked()
-    return create(work, file.document, name=file.name, analysis=file.analysis)
+    return create(
+        work, file.document, name=file.name, analysis=file.analysis, action="model.import"
+    )

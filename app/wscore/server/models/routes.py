@@ -41,5 +41,5 @@ async def get_input_schema(scorers: Scorers, model: ModelPath) -> InputSchema:
 )
 async def delete_model(call: Call, scorers: Scorers, model: IdPath) -> None:
     """A model that has decisions is retired instead: it replays them, but scores no more."""
-    await to_thread(store.retire, call.db, model)
+    await to_thread(store.retire, call.db, call.caller.id, model)
     scorers.forget_names()

@@ -12,6 +12,7 @@ from wscore.model.analysis import Analysis
 from wscore.model.document import ModelDocument
 from wscore.model.functions import functions
 from wscore.model.scorer import Scorer
+from wscore.server.db import events
 from wscore.server.db.database import Database
 from wscore.server.db.paging import DbRow, Page, Window, page
 from wscore.server.db.tables import aliases, decisions, models
@@ -144,12 +145,14 @@ def input_schema(model: StoredModel) -> InputSchema:
     )
 
 
-def retire(db: Database, model: str) -> None:
-    model_id = find(db, model).id
+def retire(db: Database, key_id: str, model: str) -> None:
+    summary = find(db, model)
+    model_id = summary.id
     with db.write() as connection:
         # The update comes first: its row lock keeps a promotion from slipping in between.
         active = (models.c.id == model_id) & models.c.retired_at.is_(None)
-        connection.execute(update(models).where(active).values(retired_at=time.time()))
+        if connection.execute(update(models).where(active).values(retired_at=time.time())).rowcount:
+            events.write(connection, key_id, "model.delete", model_id, name=summary.name)
         if names := connection.scalars(select(aliases.c.name).filter_by(model_id=model_id)).all():
             raise Conflict(
                 f"The model is live as {listing(names)}. Move or delete the alias first.",

@@ -15,6 +15,7 @@ from wscore.server.monitoring.schemas import (
     Period,
     Realised,
 )
+from wscore.server.web.access import require_reach
 from wscore.server.web.call import Call
 from wscore.server.web.parameters import ModelPath
 from wscore.server.web.routing import api_router, operation
@@ -38,7 +39,7 @@ During = Annotated[dict[str, Any], Depends(_period)]
 @router.get(
     "/models/{model}/drift",
     response_model=Drift,
-    openapi_extra=operation("train", "audit", errors=[Conflict, TooLarge]),
+    openapi_extra=operation("audit", errors=[Conflict, TooLarge]),
 )
 async def get_drift(call: Call, model: ModelPath, period: During) -> Response:
     """The stability (PSI) of the score and of each field, from training to logged traffic."""
@@ -48,7 +49,7 @@ async def get_drift(call: Call, model: ModelPath, period: During) -> Response:
 @router.get(
     "/models/{model}/comparison",
     response_model=Comparison,
-    openapi_extra=operation("train", "audit", errors=[Conflict, TooLarge]),
+    openapi_extra=operation("audit", errors=[Conflict, TooLarge]),
 )
 async def compare_models(
     call: Call,
@@ -59,6 +60,7 @@ async def compare_models(
     period: During,
 ) -> Response:
     """Score this model's logged applicants with a challenger. Nothing is recorded."""
+    await require_reach(call.state, call.caller, "models", challenger)
     return await call.run(
         "wscore.server.monitoring.comparison:report",
         model=model,
@@ -85,7 +87,7 @@ async def post_outcomes(call: Call) -> Response:
 @router.get(
     "/models/{model}/performance",
     response_model=Realised,
-    openapi_extra=operation("train", "audit", errors=[TooLarge]),
+    openapi_extra=operation("audit", errors=[TooLarge]),
 )
 async def get_realised_performance(call: Call, model: ModelPath, period: During) -> Response:
     """AUC and calibration on the period's decisions whose outcomes have been posted."""

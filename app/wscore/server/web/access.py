@@ -1,10 +1,12 @@
 """Who is calling, and whether they may."""
 
 import time
+from asyncio import to_thread
 from collections.abc import Sequence
 
 from wscore.errors import Forbidden, TooManyRequests, Unauthorized
 from wscore.server.callers import Caller, Scope
+from wscore.server.db import reach
 from wscore.server.web.state import State
 
 
@@ -13,10 +15,19 @@ async def admit(state: State, authorization: str, scopes: Sequence[Scope]) -> Ca
     if scheme.lower() != "bearer" or not secret.strip():
         raise Unauthorized("Send your key in the header `Authorization: Bearer KEY`.")
     caller = await state.callers.get(secret.strip())
+    if caller.expires_at is not None and time.time() >= caller.expires_at:
+        raise Unauthorized(
+            "The key has expired. Ask an administrator for a new one.", code="key_expired"
+        )
     if not caller.may(*scopes):
         raise Forbidden(f"This needs a key with the scope {' or '.join(scopes)}.")
     _count(state, caller)
     return caller
+
+
+async def require_reach(state: State, caller: Caller, collection: str, name: str) -> None:
+    if not reach.is_plainly_within(caller, collection, name):
+        await to_thread(reach.require, state.db, caller, collection, name)
 
 
 def _count(state: State, caller: Caller) -> None:

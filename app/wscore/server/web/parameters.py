@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import Depends, Header, Path, Query
+from fastapi import Depends, Header, Path, Query, Request
 
 from wscore.server.db.paging import Window
 from wscore.server.ids import ID_PATTERN
@@ -24,10 +24,11 @@ IdempotencyKey = Annotated[
 
 
 async def _window(
+    request: Request,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
     cursor: Annotated[str | None, Query(pattern=ID_PATTERN)] = None,
 ) -> Window:
-    return Window(limit, cursor)
+    return Window(limit, cursor, request.state.caller)
 
 
 async def _prefers_job(

@@ -14,7 +14,7 @@ from wscore.parsing import parse_json
 from wscore.server.callers import Scope
 from wscore.server.settings import Settings
 from wscore.server.web import bodies
-from wscore.server.web.access import admit
+from wscore.server.web.access import admit, require_reach
 from wscore.server.web.headers import header
 
 # Bodies that the routes do not parse themselves, by name, for the OpenAPI document.
@@ -79,7 +79,10 @@ class GuardedRoute(APIRoute):
         async def guarded(request: Request) -> Response:
             state = request.state.service
             authorization = header(request.scope, b"authorization") or ""
-            request.state.caller = await admit(state, authorization, scopes)
+            request.state.caller = caller = await admit(state, authorization, scopes)
+            if name := next(iter(request.path_params.values()), None):
+                # Such a path starts /v1/COLLECTION/NAME.
+                await require_reach(state, caller, self.path.split("/")[2], name)
             self._refuse_unknown_parameters(request)
             if self.body_field:
                 # So that `curl -d` works without a header. No cookie ever admits a request.

@@ -1,0 +1,1 @@
+"""Reading the events. `db.events` writes them."""
