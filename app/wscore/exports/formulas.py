@@ -25,7 +25,7 @@ from wscore.errors import Conflict, listing
 from wscore.limits import MAX_MAGNITUDE
 from wscore.model.credit_document import Credit
 from wscore.model.document import ModelDocument
-from wscore.model.features import Feature, LevelTerm, StepsTerm, Term, ValueTerm
+from wscore.model.features import Feature, LevelTerm, PairTerm, Steps, StepsTerm, Term, ValueTerm
 from wscore.stats.arrays import Floats
 from wscore.stats.rule import Rule
 from wscore.tabular.labels import match_key, unique_names
@@ -59,7 +59,7 @@ def results(document: ModelDocument, taken: Iterable[str]) -> list[Step]:
     raw = {f.name: _read(f, f"x{n}", _largest_input(rule)) for n, f in enumerate(features, 1)}
     by_name = {feature.name: feature for feature in features}
     centred = [
-        Step(f"term{n}", ("-", _term(term, by_name[term.feature], raw[term.feature]), center))
+        Step(f"term{n}", ("-", _term(term, f"term{n}", by_name, raw), center))
         for n, (term, center) in enumerate(zip(document.terms, rule.center, strict=True), 1)
     ]
     scores = _numbered("score", _scores(rule, centred))
@@ -152,16 +152,25 @@ def _is_gap(feature: Feature, raw: Step) -> Formula:
     return ("isMissing", raw) if feature.type == "number" else ("equal", raw, GAP)
 
 
-def _term(term: Term, feature: Feature, raw: Step) -> Formula:
+def _term(term: Term, name: str, features: dict[str, Feature], read: dict[str, Step]) -> Formula:
+    feature, raw = features[term.feature], read[term.feature]
     if isinstance(term, ValueTerm):
         return ("case", ("isMissing", raw), term.fill or 0.0, raw)
     if isinstance(term, LevelTerm):
         return ("lookup", raw, {(feature.levels or []).index(term.level): 1}, 0)
-    if not isinstance(term, StepsTerm):
-        return ("case", _is_gap(feature, raw), 1, 0)
-    if term.edges is None:
-        return ("lookup", raw, dict(enumerate(term.values)), term.missing)
-    return ("bins", raw, term.edges, term.values, term.missing)
+    if isinstance(term, StepsTerm):
+        return _steps(term, raw)
+    if isinstance(term, PairTerm):
+        row, column = _steps(term.rows, raw), _steps(term.columns, read[term.other])
+        cell = Step(f"{name}_cell", ("sum", ("*", len(term.values[0]), row), column))
+        return ("lookup", cell, dict(enumerate(chain(*term.values))), 0)
+    return ("case", _is_gap(feature, raw), 1, 0)
+
+
+def _steps(steps: Steps, raw: Step) -> Formula:
+    if steps.edges is None:
+        return ("lookup", raw, dict(enumerate(steps.values)), steps.missing)
+    return ("bins", raw, steps.edges, steps.values, steps.missing)
 
 
 def _numbered(name: str, formulas: Iterable[Formula]) -> list[Step]:

@@ -35,7 +35,7 @@ def check_values(value: Any, field: str = "", within: Within = _USUAL) -> None:
     elif isinstance(value, float):
         low, high = within.low, within.high
         require(low <= value <= high, field, f"be from {low:g} to {high:g}")
-    elif isinstance(value, int):
+    elif isinstance(value, int) and not field.endswith("options"):
         require(0 <= value <= 2**53, field, "be a count")
     elif isinstance(value, str) and not field.endswith(("notes", "message")):
         is_name = len(value) <= 500 and min(value, default=" ") >= " "

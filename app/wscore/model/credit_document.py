@@ -9,9 +9,9 @@ from pydantic import Field, model_validator
 
 from wscore.limits import MAX_COLUMNS, MAX_TERMS
 from wscore.model.checks import require
-from wscore.model.features import Feature, Term
+from wscore.model.features import Feature, Term, bin_edges
 from wscore.model.policy import Policy
-from wscore.schema import Large, Name, Number, Schema
+from wscore.schema import Amount, Large, Name, Number, Schema
 from wscore.stats.calibration import BrokenLine
 
 Probability = Annotated[float, Field(ge=0, le=1)]
@@ -55,6 +55,14 @@ class LendingCosts(Schema):
         )
 
 
+class FieldEvidence(Schema):
+    """The training cases in each of a field's bins, as the scorecard lists them; lastly in gaps."""
+
+    good: list[Amount]
+    bad: list[Amount]
+    information_value: Amount
+
+
 class Credit(Schema):
     bad_class: Name
     policy: Policy
@@ -72,6 +80,7 @@ class Credit(Schema):
     least_filled: Annotated[int, Field(ge=1, le=MAX_COLUMNS)]
     """An applicant who fills in fewer of the model's fields is referred."""
     protected: list[Name] = Field(default_factory=list)
+    evidence: dict[Name, FieldEvidence] = Field(default_factory=dict, max_length=MAX_COLUMNS)
 
     @property
     def bad_rate(self) -> float:
@@ -98,6 +107,13 @@ class Credit(Schema):
         numbers = {feature.name for feature in features if feature.type == "number"}
         fits = set(self.limits) <= numbers and all(a <= b for a, b in self.limits.values())
         require(fits, f"{field}.limits", "be ranges of the model's numbers, the low end first")
+        by_name = {feature.name: feature for feature in features}
+        for name, own in self.evidence.items():
+            fits = name in scored and (
+                len(own.good) == len(own.bad) == len(bin_edges(by_name[name], terms)) + 2
+            )
+            must = "count good and bad cases in each bin of a used feature"
+            require(fits and sum(own.good) and sum(own.bad), f"{field}.evidence", must)
         # A derived model shifts these, and rounding must not flatten the line or empty a class.
         log_odds = self.calibration.log_odds
         rising = np.diff(log_odds).min() > 1e-12 * (100 + np.abs(log_odds).max())

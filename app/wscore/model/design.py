@@ -4,8 +4,28 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from wscore.model.features import Feature, LevelTerm, StepsTerm, Term, ValueTerm
+from wscore.model.features import Feature, LevelTerm, PairTerm, Steps, StepsTerm, Term, ValueTerm
 from wscore.stats.arrays import Floats, Ints
+from wscore.stats.binning_edges import bin_codes
+
+
+def edges_of(steps: Steps) -> Floats:
+    """As the raw matrix needs them: a category's levels are parted by their positions."""
+    return np.array(range(1, len(steps.values)) if steps.edges is None else steps.edges, np.float64)
+
+
+class _PairTable:
+    def __init__(self, term: PairTerm, sources: list[int]) -> None:
+        self._values = np.array(term.values)
+        self._axes = [
+            (source, edges_of(steps), np.array([*steps.values, steps.missing], np.int64))
+            for source, steps in zip(sources, (term.rows, term.columns), strict=True)
+        ]
+
+    def of(self, raw: Floats) -> Floats:
+        row, column = (at[bin_codes(raw[:, source], edges)] for source, edges, at in self._axes)
+        values: Floats = self._values[row, column]
+        return values
 
 
 class Design:
@@ -13,10 +33,12 @@ class Design:
 
     def __init__(self, features: Sequence[Feature], terms: Sequence[Term]) -> None:
         position = {feature.name: index for index, feature in enumerate(features)}
-        # For each term, the feature that it reads.
+        # For each term, the features that it reads, and the first of them.
+        self.reads = [[position[name] for name in term.features] for term in terms]
         self.sources: Ints = np.array([position[term.feature] for term in terms], dtype=np.int64)
         self._one_to_one = np.array_equal(self.sources, np.arange(len(features)))
         self._steps: list[tuple[int, Floats, Floats]] = []
+        self._pairs: list[tuple[int, _PairTable]] = []
         self._when_missing = np.zeros(len(terms))
         # Level terms test for their code, and missing terms for one that no value equals.
         self._codes = np.full(len(terms), np.nan)
@@ -26,9 +48,10 @@ class Design:
             if isinstance(term, ValueTerm):
                 self._when_missing[index] = term.fill or 0.0
             elif isinstance(term, StepsTerm):
-                edges = range(1, len(levels)) if term.edges is None else term.edges
-                self._steps.append((index, np.array(edges, np.float64), np.array(term.values)))
+                self._steps.append((index, edges_of(term), np.array(term.values)))
                 self._when_missing[index] = term.missing
+            elif isinstance(term, PairTerm):
+                self._pairs.append((index, _PairTable(term, self.reads[index])))
             elif isinstance(term, LevelTerm):
                 self._is_indicator[index] = True
                 self._codes[index] = levels.index(term.level)
@@ -50,4 +73,6 @@ class Design:
             design[:, index] = values.take(edges.searchsorted(design[:, index], "right"))
         if gaps is not None:
             np.copyto(design, self._when_missing, where=gaps)
+        for index, table in self._pairs:
+            design[:, index] = table.of(raw)
         return design

@@ -4,7 +4,7 @@ from dataclasses import fields
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, JsonValue
 
 from wscore.errors import Conflict
 from wscore.limits import MAX_CLASSES, MAX_COLUMNS, MAX_MODEL_NUMBERS, MAX_TERMS
@@ -80,6 +80,8 @@ class Training(Schema):
     encoding: str = "plain"
     shrinkage: Share = 0.0
     dimensions: int | None = None
+    options: dict[str, JsonValue] | None = None
+    """The training options that differ from the defaults, so that the fit can be repeated."""
 
 
 class Headline(Schema):
@@ -144,11 +146,13 @@ class ModelDocument(Schema):
         require(list(map(label_of, classes)) == classes, "document.classes", "have no stray spaces")
         require_distinct([feature.name for feature in self.features], "document.features")
         used = {feature.name: feature for feature in self.features if feature.used}
-        read = {term.feature for term in terms}
-        require(read == used.keys(), "document.terms", "read just the used features")
+        read = {name for term in terms for name in term.features}
+        alone = {term.feature for term in terms if len(term.features) == 1}
+        require(read == alone == used.keys(), "document.terms", "read just the used features")
         require(len({t.name for t in terms}) == len(terms), "document.terms", "differ in name")
         for index, feature in enumerate(self.features):
             feature.check(f"document.features.{index}")
         for index, term in enumerate(terms):
             must = "match its feature's type, levels or rising edges"
-            require(term.fits(used[term.feature]), f"document.terms.{index}", must)
+            fits = all(term.fits(used[name]) for name in term.features)
+            require(fits, f"document.terms.{index}", must)

@@ -4,6 +4,7 @@ Between the two lies the *raw matrix*: float64 with one column per feature, hold
 is, a category as its position in `levels`, and a gap as NaN. Every route reduces its input to it.
 """
 
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -25,12 +26,15 @@ class Feature(Schema):
     low: float | None = None
     """The least value seen in training."""
     high: float | None = None
+    special: Annotated[list[float], Field(max_length=MAX_LEVELS)] = Field(default_factory=list)
+    """Values of a binned number that are codes, not amounts. Each has a bin of its own."""
 
     def check(self, field: str) -> None:
         is_number = self.type == "number"
         fits = self.levels is None if is_number else bool(self.levels) or not self.used
         require(fits, f"{field}.levels", "be given for a category, and only then")
         require_distinct(self.levels or [], f"{field}.levels")
+        require(is_number or not self.special, f"{field}.special", "be given only for a number")
         ends = [end for end in (self.low, self.high) if end is not None]
         require(len(ends) != 1 and ends == sorted(ends), f"{field}.low", "come with a `high` above")
 
@@ -48,6 +52,16 @@ def complaint(feature: Feature, cell: object) -> str:
 class _Term(Schema):
     name: str
     feature: str
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """All that the term reads."""
+        return (self.feature,)
+
+    @property
+    def group(self) -> str:
+        """Terms of one group are selected and tested together."""
+        return self.feature
 
     def fits(self, feature: Feature) -> bool:
         return True
@@ -79,14 +93,13 @@ class LevelTerm(_Term):
         return self.level in (feature.levels or [])
 
 
-class StepsTerm(_Term):
-    """A lookup, such as weight of evidence.
+class Steps(Schema):
+    """A lookup on one feature.
 
     A number x takes `values[i]` where `edges[i - 1] <= x < edges[i]`. A category has no edges and
     one value for each level. A gap takes `missing`.
     """
 
-    kind: Literal["steps"] = "steps"
     edges: list[float] | None = None
     values: list[float]
     missing: float = 0.0
@@ -97,4 +110,46 @@ class StepsTerm(_Term):
         return not feature.levels and rises(self.edges) and len(self.values) == len(self.edges) + 1
 
 
-Term = Annotated[ValueTerm | MissingTerm | LevelTerm | StepsTerm, Field(discriminator="kind")]
+class StepsTerm(Steps, _Term):
+    """A lookup, such as weight of evidence."""
+
+    kind: Literal["steps"] = "steps"
+
+
+class PairTerm(_Term):
+    """A table over two features: `rows` looks up the row of `feature`, and `columns` the column of
+    `other`, both from 0."""
+
+    kind: Literal["pair"] = "pair"
+    other: str
+    rows: Steps
+    columns: Steps
+    values: list[list[float]]
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        return self.feature, self.other
+
+    @property
+    def group(self) -> str:
+        return self.name
+
+    def fits(self, feature: Feature) -> bool:
+        is_first = feature.name == self.feature
+        steps = self.rows if is_first else self.columns
+        sizes = {len(self.values)} if is_first else set(map(len, self.values))
+        inside = len(sizes) == 1 and {*steps.values, steps.missing} <= set(range(*sizes))
+        return self.feature != self.other and inside and steps.fits(feature)
+
+
+Term = Annotated[
+    ValueTerm | MissingTerm | LevelTerm | StepsTerm | PairTerm, Field(discriminator="kind")
+]
+
+
+def bin_edges(feature: Feature, terms: Sequence[Term]) -> list[float]:
+    """Where the feature's own terms step, in the raw matrix. Each level is a bin."""
+    if feature.levels:
+        return list(map(float, range(1, len(feature.levels))))
+    own = (term for term in terms if term.feature == feature.name and isinstance(term, StepsTerm))
+    return sorted({edge for term in own for edge in term.edges or []})

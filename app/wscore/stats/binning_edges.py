@@ -35,10 +35,23 @@ def bin_sums(codes: Ints, weights: Floats | None, bins: int = 0) -> Floats:
     return np.asarray(np.bincount(codes, weights, bins), np.float64)
 
 
-def bin_names(edges: Sequence[float]) -> list[str]:
-    """A name for each of `bin_codes`' bins."""
-    if not edges:
-        return ["any value", GAP]
-    texts = [repr(edge).removesuffix(".0") for edge in edges]
-    inner = [f"{low} to under {high}" for low, high in pairwise(texts)]
-    return [f"under {texts[0]}", *inner, f"{texts[-1]} or more", GAP]
+def bin_names(edges: Sequence[float], special: Sequence[float] = ()) -> list[str]:
+    """A name for each of `bin_codes`' bins. A `special` code's bin holds nothing else."""
+    codes = dict(zip(np.searchsorted(edges, special, "right").tolist(), special, strict=True))
+    texts = [_text(edge) for edge in edges]
+    names = []
+    for index, (low, high) in enumerate(pairwise([None, *texts, None])):
+        high = _text(codes[index + 1]) if index + 1 in codes else high
+        if index in codes:
+            names.append(f"{_text(codes[index])} (code)")
+        elif index - 1 in codes:
+            names.append(f"over {_text(codes[index - 1])}" + (f" to under {high}" if high else ""))
+        elif low is None:
+            names.append(f"under {high}" if high else "any value")
+        else:
+            names.append(f"{low} to under {high}" if high else f"{low} or more")
+    return [*names, GAP]
+
+
+def _text(number: float) -> str:
+    return repr(number).removesuffix(".0")

@@ -11,16 +11,20 @@ class Contributions:
     """Shapley values of W, the bad class's score less the good's, against the average applicant.
 
     For a linear W, a term's share is its slope times its distance from the average. For a
-    quadratic W the same holds exactly with the slope taken halfway there.
+    quadratic W the same holds exactly with the slope taken halfway there. The two fields of a
+    pair get half of its share each.
     """
 
     def __init__(self, rule: Rule, design: Design, bad: int, average: Floats) -> None:
         self._average = average
         scores = class_scores(rule, average[None])[0]
         self.average_w = float(scores[bad] - scores[1 - bad])
-        self._order = design.sources.argsort(kind="stable")
+        reads = sorted((field, term) for term, own in enumerate(design.reads) for field in own)
+        fields, self._order = np.array(reads).T.copy()
+        self._portions = 1 / np.array(list(map(len, design.reads)))
+        self._has_pairs = len(reads) > len(design.reads)
         # The positions, among the features, of those that have terms.
-        self.fields, self._starts = np.unique(design.sources[self._order], return_index=True)
+        self.fields, self._starts = np.unique(fields, return_index=True)
         self._one_to_one = np.array_equal(self.fields, design.sources)
 
         self._half_curvature: Floats | None = None
@@ -43,4 +47,6 @@ class Contributions:
             shares *= self.slopes + np.matvec(self._half_curvature, shares)
         if self._one_to_one:
             return shares
+        if self._has_pairs:
+            shares *= self._portions
         return np.add.reduceat(shares.take(self._order, axis=1), self._starts, axis=1)

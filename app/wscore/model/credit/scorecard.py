@@ -1,28 +1,56 @@
 """A linear model's points as a table that can be added up by hand."""
 
+from typing import Literal
+
 import numpy as np
 
 from wscore.errors import Conflict
 from wscore.model.credit.contributions import Contributions
+from wscore.model.credit_document import FieldEvidence
 from wscore.model.design import Design
 from wscore.model.document import ModelDocument
-from wscore.model.features import Feature, StepsTerm, Term, ValueTerm
+from wscore.model.features import Feature, PairTerm, Steps, Term, ValueTerm, bin_edges
 from wscore.schema import Schema
 from wscore.stats.arrays import Floats
 from wscore.stats.binning_edges import GAP, bin_names
+from wscore.stats.information import weights_of_evidence
 
 
-class ScorecardRow(Schema):
-    feature: str
+class ScorecardBin(Schema):
     bin: str
-    """A level, a range of numbers, or "(missing)"."""
+    """A level, a range of numbers, a special code, or "(missing)"."""
+    kind: Literal["level", "range", "special", "missing"]
     low: float | None = None
     high: float | None = None
-    """The row holds for `low` <= value < `high`; null leaves that side open."""
+    """It holds for `low` <= value < `high`; null leaves that side open."""
+
+
+class ScorecardRow(ScorecardBin):
+    feature: str
     points: float
     per_unit: float | None = None
     """For a number that is not binned, add `per_unit` * (value - `at`) to `points`."""
     at: float | None = None
+    count: float | None = None
+    """Training cases in the bin. Null, like the next two, where the model keeps no evidence."""
+    bad_rate: float | None = None
+    woe: float | None = None
+    """Weight of evidence: ln(share of good cases / share of bad cases)."""
+
+
+class ScorecardField(Schema):
+    feature: str
+    information_value: float | None = None
+
+
+class ScorecardPair(Schema):
+    """Add `points[i][j]`, for the bin `rows[i]` of the first feature and `columns[j]` of the
+    second."""
+
+    features: tuple[str, str]
+    rows: list[ScorecardBin]
+    columns: list[ScorecardBin]
+    points: list[list[float]]
 
 
 class Conversion(Schema):
@@ -31,10 +59,12 @@ class Conversion(Schema):
 
 
 class Scorecard(Schema):
-    """An applicant's total is `average_points` plus one row for each field."""
+    """An applicant's total is `average_points`, one row for each field and a cell for each pair."""
 
     average_points: float
     rows: list[ScorecardRow]
+    fields: list[ScorecardField]
+    pairs: list[ScorecardPair]
     conversion: list[Conversion] | None
     """Null where the total is the points. Otherwise read the points off the straight lines
     through these pairs, running the end lines on."""
@@ -52,47 +82,93 @@ def scorecard(document: ModelDocument) -> Scorecard:
     design = Design(document.features, document.terms)
     parts = Contributions(rule, design, document.classes.index(credit.bad_class), average)
     line, scale = credit.calibration.line(), credit.policy.points
-    points_for_each_w = -scale.factor * np.ptp(line.y) / np.ptp(line.x)
+    # A model from before evidence was kept goes on showing the points that it always has.
+    slope = line.slope_at(parts.average_w) if credit.evidence else np.ptp(line.y) / np.ptp(line.x)
+    points_for_each_w = -scale.factor * slope
     slopes = points_for_each_w * parts.slopes
-    rows = []
-    for field in parts.fields:
-        own = np.flatnonzero(design.sources == field)
-        terms = [document.terms[index] for index in own]
-        rows += _rows(document.features[field], terms, average[own], slopes[own])
 
-    average_points = scale.points(line.at(parts.average_w))
+    rows, fields = [], []
+    for field in parts.fields:
+        feature = document.features[field]
+        own = [index for index, reads in enumerate(design.reads) if reads == [field]]
+        terms, evidence = [document.terms[i] for i in own], credit.evidence.get(feature.name)
+        rows += _rows(feature, terms, average[own], slopes[own], evidence)
+        value = evidence.information_value if evidence else None
+        fields.append(ScorecardField(feature=feature.name, information_value=value))
+    pairs = [
+        _pair(term, [document.features[field] for field in reads], average[index], slopes[index])
+        for index, (term, reads) in enumerate(zip(document.terms, design.reads, strict=True))
+        if isinstance(term, PairTerm)
+    ]
+
+    average_points = scale.offset - scale.factor * line.at(parts.average_w)
     totals = average_points + points_for_each_w * (line.x - parts.average_w)
     conversion = [
-        Conversion(total=total, points=scale.points(log_odds))
+        Conversion(total=total, points=scale.offset - scale.factor * log_odds)
         for total, log_odds in zip(totals[::-1], line.y[::-1], strict=True)
     ]
     return Scorecard(
         average_points=average_points,
         rows=rows,
+        fields=fields,
+        pairs=pairs,
         conversion=conversion if len(conversion) > 2 else None,
     )
 
 
-def _rows(
-    feature: Feature, terms: list[Term], average: Floats, slopes: Floats
-) -> list[ScorecardRow]:
-    design = Design([feature], terms)
-
-    def row(name: str, value: float, **more: float | None) -> ScorecardRow:
-        points = (design.matrix(np.full((1, 1), float(value)))[0] - average) @ slopes
-        return ScorecardRow(feature=feature.name, bin=name, points=points, **more)
-
-    gap = [row(GAP, np.nan)] if feature.nullable else []
+def bins_of(feature: Feature, edges: list[float] | None) -> list[ScorecardBin]:
+    """The feature's levels, or its ranges between `edges`; then gaps, if it may have them."""
+    gap = [ScorecardBin(bin=GAP, kind="missing")] if feature.nullable else []
     if feature.levels:
-        return [row(level, code) for code, level in enumerate(feature.levels)] + gap
-    edges = sorted({e for term in terms if isinstance(term, StepsTerm) for e in term.edges or []})
+        return [ScorecardBin(bin=level, kind="level") for level in feature.levels] + gap
+    edges = edges or []
+    special = np.searchsorted(edges, feature.special, "right")
+    ranges = zip(bin_names(edges, feature.special), [None, *edges], [*edges, None], strict=False)
+    return [
+        ScorecardBin(bin=name, kind="special" if index in special else "range", low=low, high=high)
+        for index, (name, low, high) in enumerate(ranges)
+    ] + gap
+
+
+def _rows(
+    feature: Feature,
+    terms: list[Term],
+    average: Floats,
+    slopes: Floats,
+    evidence: FieldEvidence | None,
+) -> list[ScorecardRow]:
+    edges = bin_edges(feature, terms)
     unbinned = np.array([isinstance(term, ValueTerm) for term in terms])
     # Any value within a bin stands for it.
     first = np.nextafter(edges[0], -np.inf) if edges else average[unbinned.argmax()]
+    values = np.array([0 if feature.levels else first, *edges, *[np.nan] * feature.nullable])
+    points = (Design([feature], terms).matrix(values[:, None]) - average) @ slopes
+    counted = _counted(evidence) if evidence else [{}] * len(values)
     rows = []
-    for name, value, low, high in zip(
-        bin_names(edges)[:-1], [first, *edges], [None, *edges], [*edges, None], strict=True
+    for place, value, own, more in zip(
+        bins_of(feature, edges), values, points, counted, strict=False
     ):
-        rate = {"per_unit": slopes[unbinned].sum(), "at": value} if unbinned.any() else {}
-        rows.append(row(name, value, low=low, high=high, **rate))
-    return rows + gap
+        if unbinned.any() and place.kind != "missing":
+            more = more | {"per_unit": slopes[unbinned].sum(), "at": value}
+        rows.append(ScorecardRow(feature=feature.name, points=own, **dict(place), **more))
+    return rows
+
+
+def _counted(evidence: FieldEvidence) -> list[dict[str, float]]:
+    good, bad = np.array(evidence.good), np.array(evidence.bad)
+    return [
+        {"count": count, "bad_rate": own / count, "woe": woe} if count else {"count": 0}
+        for count, own, woe in zip(good + bad, bad, weights_of_evidence(good, bad), strict=True)
+    ]
+
+
+def _pair(term: PairTerm, features: list[Feature], average: float, slope: float) -> ScorecardPair:
+    def axis(feature: Feature, steps: Steps) -> tuple[list[ScorecardBin], list[int]]:
+        bins = bins_of(feature, steps.edges)
+        return bins, list(map(int, [*steps.values, steps.missing][: len(bins)]))
+
+    (rows, down), (columns, across) = map(axis, features, (term.rows, term.columns))
+    points = (np.array(term.values)[np.ix_(down, across)] - average) * slope
+    return ScorecardPair(
+        features=(term.feature, term.other), rows=rows, columns=columns, points=points.tolist()
+    )
