@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from wscore.reports import svg
-from wscore.reports.text import printable, shortened
+from wscore.reports.text import printable, shortened_apart
 from wscore.stats.arrays import Floats
 
 Subject = TypeVar("Subject")
@@ -108,7 +108,8 @@ def centre(axes: Axes, point: Floats, mark: str, series: int) -> None:
 
 def legend(figure: Figure, entries: Sequence[tuple[Artist, str]]) -> None:
     """Below the chart, in as many columns as the names allow."""
-    handles, names = [entry[0] for entry in entries], [shortened(entry[1], 40) for entry in entries]
+    handles = [handle for handle, _ in entries]
+    names = shortened_apart([name for _, name in entries], 40)
     stacked = figure.legend(handles, names)
     columns = max(1, int(figure.bbox.width // stacked.get_window_extent().width))
     stacked.remove()
@@ -119,7 +120,7 @@ def legend(figure: Figure, entries: Sequence[tuple[Artist, str]]) -> None:
 
 def name_rows(axes: Axes, names: Sequence[str]) -> None:
     """Put names down the side, where they have room, and make the figure tall enough for them."""
-    axes.set_yticks(range(len(names)), [shortened(name) for name in names])
+    axes.set_yticks(range(len(names)), shortened_apart(names))
     axes.set_ylim(len(names) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)

@@ -1,8 +1,10 @@
 """Numbers and users' names, as they are printed."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import accumulate
+from os.path import commonprefix
 from unicodedata import east_asian_width
 
 NOTHING = "–"
@@ -23,6 +25,23 @@ def shortened(name: str, most: int = 32) -> str:
     head = sum(width <= most * 2 // 3 for width in accumulate(widths))
     tail = sum(width < most // 3 for width in accumulate(reversed(widths)))
     return f"{name[:head]}…{name[len(name) - tail :]}"
+
+
+def shortened_apart(names: Sequence[str], most: int = 32) -> list[str]:
+    """Shortened so that different names stay different: those that would collide lose what they
+    share, and keep the stretch where they part."""
+    alike = defaultdict(list)
+    for name in dict.fromkeys(names):
+        alike[shortened(name, most)].append(name)
+    labels = {group[0]: label for label, group in alike.items() if len(group) == 1}
+    for group in (group for group in alike.values() if len(group) > 1):
+        shared = commonprefix(group)  # noqa: RUF071 - these are names, not paths
+        start = max(shared.rfind(" ") + 1, len(shared) - most // 6)
+        head = shortened(shared, most)[: min(most // 3, start)]
+        for number, name in enumerate(group, 1):
+            label = head + "…" * bool(start) + shortened(name[start:], most - len(head) - 1)
+            labels[name] = f"{label} ({number})" if label in labels.values() else label
+    return [labels[name] for name in names]
 
 
 def signed(text: str) -> str:
