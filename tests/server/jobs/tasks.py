@@ -39,3 +39,7 @@ def killed(work):
 def broken(work, secret):
     os.write(2, secret.encode())
     raise ValueError(secret)
+
+
+def process_id(_work):
+    return os.getpid()

@@ -8,6 +8,7 @@ import tomllib
 import pytest
 from packaging.requirements import Requirement
 
+from tests.library.example import CODE, PRINTED
 from tests.servers import ROOT, Server, require
 from tests.shortcuts import score
 
@@ -63,6 +64,8 @@ def test_an_installed_copy_migrates_and_serves_from_anywhere(source, tmp_path):
         venv / "bin" / "python", "-c", "import wscore; print(wscore.__file__)", cwd=tmp_path
     )
     assert where.startswith(str(packages))
+
+    assert run(venv / "bin" / "python", "-c", CODE, cwd=tmp_path) == PRINTED
 
     # A stray module of the same name in the working folder must not be picked up.
     (tmp_path / "wscore.py").write_text("raise SystemExit('the wrong one')")
