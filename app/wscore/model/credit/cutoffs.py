@@ -24,7 +24,7 @@ def with_policy(credit: Credit, policy: Policy, features: Sequence[Feature]) -> 
         if policy.cutoffs.unit == "points":
             cutoffs = logistic(policy.points.log_odds(cutoffs))
     elif credit.costs is not None:
-        source, cutoffs = "costs", np.full(2, _break_even(credit.costs))
+        source, cutoffs = "costs", np.full(2, break_even(credit.costs))
     else:
         source, cutoffs = "class", logistic(calibration.line()(np.zeros(2)))
     wording = {
@@ -42,7 +42,7 @@ def with_policy(credit: Credit, policy: Policy, features: Sequence[Feature]) -> 
     )
 
 
-def _break_even(costs: LendingCosts) -> float:
+def break_even(costs: LendingCosts) -> float:
     """The probability of default at which approving and refusing cost the same."""
     refusing_good = costs.refuse_good - costs.approve_good
     approving_bad = costs.approve_bad - costs.refuse_bad
