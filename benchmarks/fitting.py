@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from threadpoolctl import ThreadpoolController
 
 from benchmarks.harness import alternate, peer_python, report, seconds, wscore
 from wscore.stats import rule
@@ -42,9 +43,11 @@ def synthetic(rows, features, classes):
     return random.normal(size=(rows, features)) @ mixing + centres[labels], labels
 
 
+# As training does. The peer keeps all of BLAS's threads.
+@ThreadpoolController().wrap(limits=1, user_api="blas")
 def fit(x, labels, classes, method="linear"):
     moments = class_moments(x, labels, classes)
-    screen(moments)
+    screen(moments, np.arange(x.shape[1]))
     return fit_discriminant(moments, method, moments.counts / moments.total)
 
 

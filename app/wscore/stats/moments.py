@@ -1,5 +1,6 @@
 """Counts, means and scatter matrices by class: all that fitting and its tests need of the rows."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,6 +10,7 @@ from wscore.stats.arrays import Floats, Ints
 
 # Rows of one class that are centred and multiplied at a time, so that they stay in the cache.
 _BLOCK_ROWS = 4096
+_CELLS_FOR_TWO_THREADS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,19 @@ class Moments:
 
 def class_moments(design: Floats, labels: Ints, k: int, weights: Floats | None = None) -> Moments:
     """Moments of `design` (n, p) in one pass. Rows with a negative label are skipped."""
+    if design.size < _CELLS_FOR_TWO_THREADS:
+        return _moments(design, labels, k, weights)
+
+    def half(rows: slice) -> Moments:
+        return _moments(design[rows], labels[rows], k, None if weights is None else weights[rows])
+
+    # BLAS's own threads would share only the products, and leave the copying to one core.
+    with ThreadPoolExecutor(1) as pool:
+        second = pool.submit(half, slice(len(design) // 2, None))
+        return merge(half(slice(len(design) // 2)), second.result())
+
+
+def _moments(design: Floats, labels: Ints, k: int, weights: Floats | None) -> Moments:
     p = design.shape[1]
     rows, counts = np.zeros(k, np.int64), np.zeros(k)
     shifts, sums, products = np.zeros((k, p)), np.zeros((k, p)), np.zeros((k, p, p))
