@@ -13,8 +13,9 @@ def synthetic(rows=15_000, seed=0):
 
 
 @pytest.mark.parametrize("order", "CF")
-def test_weighted_moments_match_numpy(order):
-    x, labels, weights = synthetic()
+@pytest.mark.parametrize("count", [15_000, 500_001], ids=["one thread", "two threads"])
+def test_weighted_moments_match_numpy(order, count):
+    x, labels, weights = synthetic(count)
     moments = class_moments(np.asarray(x, order=order), labels, 3, weights)
     for label in range(3):
         rows, weight = x[labels == label], weights[labels == label]

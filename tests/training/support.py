@@ -45,14 +45,18 @@ def loans(rows=400, seed=0):
     return pl.DataFrame(columns, nan_to_null=True)
 
 
-def fit(frame, chunk_rows=None, **options):
+def table_of(frame, chunk_rows=None):
     table = table_from_rows(frame.to_dicts())
     if chunk_rows:
         whole = table.chunks
         table = dataclasses.replace(
             table, chunks=lambda names: next(whole(names)).iter_slices(chunk_rows)
         )
-    return train(table, TrainingOptions(**{"target": "y"} | options))
+    return table
+
+
+def fit(frame, chunk_rows=None, **options):
+    return train(table_of(frame, chunk_rows), TrainingOptions(**{"target": "y"} | options))
 
 
 def scores_of(trained, frame):

@@ -2,7 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -66,33 +66,32 @@ class Moments:
 
 def class_moments(design: Floats, labels: Ints, k: int, weights: Floats | None = None) -> Moments:
     """Moments of `design` (n, p) in one pass. Rows with a negative label are skipped."""
+    of_rows, count = partial(_moments, design, labels, k, weights), len(design)
     if design.size < _CELLS_FOR_TWO_THREADS:
-        return _moments(design, labels, k, weights)
-
-    def half(rows: slice) -> Moments:
-        return _moments(design[rows], labels[rows], k, None if weights is None else weights[rows])
-
+        return of_rows(0, count)
     # BLAS's own threads would share only the products, and leave the copying to one core.
     with ThreadPoolExecutor(1) as pool:
-        second = pool.submit(half, slice(len(design) // 2, None))
-        return merge(half(slice(len(design) // 2)), second.result())
+        second = pool.submit(of_rows, count // 2, count)
+        return merge(of_rows(0, count // 2), second.result())
 
 
-def _moments(design: Floats, labels: Ints, k: int, weights: Floats | None) -> Moments:
+def _moments(
+    design: Floats, labels: Ints, k: int, weights: Floats | None, first: int, end: int
+) -> Moments:
     p = design.shape[1]
     rows, counts = np.zeros(k, np.int64), np.zeros(k)
     shifts, sums, products = np.zeros((k, p)), np.zeros((k, p)), np.zeros((k, p, p))
     step = k * _BLOCK_ROWS
-    for start in range(0, len(design), step):
+    for start in range(first, end, step):
         for label in range(k):
-            members = start + np.flatnonzero(labels[start : start + step] == label)
+            members = start + np.flatnonzero(labels[start : min(start + step, end)] == label)
             if not len(members):
                 continue
             block = _gather(design, members)
             if not rows[label]:
                 # A typical value keeps the squares small, and leaves a constant exactly zero.
-                first = np.sort(block[:15], axis=0)
-                shifts[label] = first[len(first) // 2]
+                head = np.sort(block[:15], axis=0)
+                shifts[label] = head[len(head) // 2]
             block -= shifts[label]
             weight = np.ones(len(members)) if weights is None else weights[members]
             rows[label] += len(members)

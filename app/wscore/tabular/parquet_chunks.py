@@ -3,6 +3,7 @@
 import io
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import polars as pl
 
@@ -31,25 +32,35 @@ class ParquetChunks:
     load: Callable[[int], bytes]
     # Given for a table that may be read again.
     row_count: int | None = None
+    # Like `load`, for a process that has none of this one's connections or files.
+    load_elsewhere: Callable[[int], bytes] | None = None
     _held: list[pl.DataFrame] = field(default_factory=list)
 
     def __iter__(self) -> Iterator[bytes]:
         return map(self.load, range(self.count))
 
+    def reader(
+        self, load: Callable[[int], bytes], wanted: Sequence[str]
+    ) -> Callable[[int], pl.DataFrame]:
+        """Unpacks the wanted columns of the chunk at an index. It holds no rows itself."""
+        position = dict(zip(self.names, positions(len(self.names)), strict=True))
+        return partial(_unpack, load, {name: position[name] for name in wanted})
+
     def chunks(self, wanted: Sequence[str]) -> Iterator[pl.DataFrame]:
         if self._held and set(wanted) <= set(self._held[0].columns):
             yield from (chunk[list(wanted)] for chunk in self._held)
             return
-        position = dict(zip(self.names, positions(len(self.names)), strict=True))
-
-        def unpack(index: int) -> pl.DataFrame:
-            chunk = pl.read_parquet(self.load(index), columns=[position[name] for name in wanted])
-            chunk.columns = list(wanted)
-            return chunk
-
         held = []
-        for chunk in map_ahead(unpack, range(self.count), threads=2):
+        for chunk in map_ahead(self.reader(self.load, wanted), range(self.count), threads=2):
             if self.row_count and self.row_count * len(wanted) <= _MOST_CELLS_HELD:
                 held.append(chunk.clone())
             yield chunk
         self._held[:] = held
+
+    __call__ = chunks
+
+
+def _unpack(load: Callable[[int], bytes], columns: dict[str, str], index: int) -> pl.DataFrame:
+    chunk = pl.read_parquet(load(index), columns=list(columns.values()))
+    chunk.columns = list(columns)
+    return chunk

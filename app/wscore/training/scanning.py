@@ -1,9 +1,12 @@
 """The passes over a table: one for the moments of all rows, one to fetch a sample of them."""
 
+import math
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
+from itertools import count
+from operator import itemgetter
 
 import numpy as np
 import polars as pl
@@ -14,7 +17,7 @@ from wscore.model.features import Feature, Term
 from wscore.model.frame_inputs import raw_matrix
 from wscore.stats.arrays import Floats, Ints
 from wscore.stats.moments import Moments, class_moments, merge
-from wscore.tabular.dask_map import map_chunks
+from wscore.tabular.dask_map import map_table
 from wscore.tabular.prefetch import map_ahead
 from wscore.tabular.table import Table
 from wscore.training.columns import Roles
@@ -30,18 +33,32 @@ CLASS_ROWS = 200
 SAMPLE_CELLS = 20_000_000
 MAX_SAMPLE_CELLS = 100_000_000
 SLICE_CELLS = 1_000_000
+# The sample is drawn from about this many candidates, so memory does not grow with the table.
+MOST_CANDIDATES = 1_000_000
+# A class is thinned only while this many of its rows stay candidates.
+CLASS_CANDIDATES = 10_000
 
 
 @dataclass(frozen=True)
-class Scan:
+class Part:
+    """The moments of all the rows of a chunk or a table, and its candidates for the sample."""
+
     moments: Moments
-    labels: Ints  # (n,)
-    keys: Floats  # (n,), which order the rows by their content
+    rows: Ints  # (c,), positions
+    labels: Ints  # (c,)
+    keys: Floats  # (c,), which order the rows by their content
+
+
+@dataclass(frozen=True)
+class Scan(Part):
+    heights: list[int]  # Of each chunk.
+    terms: Sequence[Term]
+    scheduler: str | None
 
 
 @dataclass(frozen=True)
 class Sample:
-    """Rows in an order that does not depend on the table's."""
+    """Up to `MOST_CANDIDATES` rows, the table's order changes neither these rows nor theirs."""
 
     rows: Ints  # Positions in the table.
     raw: Floats  # (m, inputs)
@@ -51,21 +68,34 @@ class Sample:
     folds: Ints
 
 
-def scan(table: Table, roles: Roles, terms: Sequence[Term], scheduler: str | None) -> Scan:
-    step = partial(scan_chunk, roles, Design(roles.inputs, terms), _direction(roles.inputs))
-    moments, labels, keys = None, [], []
-    chunks = table.chunks(roles.columns)
-    for part in map_chunks(step, chunks, scheduler) if scheduler else map_ahead(step, chunks, 2):
+def scan(
+    table: Table,
+    roles: Roles,
+    terms: Sequence[Term],
+    scheduler: str | None,
+    most_candidates: int = MOST_CANDIDATES,
+) -> Scan:
+    class_rows = table.column(roles.target, "target").levels or {}
+    most_strides = np.array([class_rows[label] for label in roles.classes]) // CLASS_CANDIDATES
+    strides = np.clip(most_strides, 1, math.ceil(table.row_count / most_candidates))
+    step = partial(scan_chunk, roles, Design(roles.inputs, terms), strides)
+    moments, candidates, heights, start = None, [], [], 0
+    for part in map_table((partial(step, n) for n in count()), table, roles.columns, scheduler):
         moments = part.moments if moments is None else merge(moments, part.moments)
-        labels.append(part.labels)
-        keys.append(part.keys)
+        candidates.append((start + part.rows.astype(np.int64), part.labels, part.keys))
+        heights.append(int(part.moments.rows.sum()))
+        start += heights[-1]
     assert moments is not None
-    return Scan(moments, np.concatenate(labels), np.concatenate(keys))
+    rows, labels, keys = map(np.concatenate, zip(*candidates, strict=True))
+    return Scan(moments, rows, labels, keys, heights, terms, scheduler)
 
 
-def scan_chunk(roles: Roles, design: Design, direction: Floats, frame: pl.DataFrame) -> Scan:
+def scan_chunk(
+    roles: Roles, design: Design, strides: Ints, number: int, frame: pl.DataFrame
+) -> Part:
     """Goes through the chunk in slices, since a design matrix can be far wider than its table."""
-    inputs, width = roles.inputs, max(len(design.sources), len(direction))
+    inputs, direction = roles.inputs, _direction(roles.inputs)
+    width = max(len(design.sources), len(inputs))
     labels, weights = _labels_and_weights(roles, frame)
     keys = np.zeros(frame.height) if weights is None else np.log(weights)
     gap_values = np.array([(feature.low or 0) - 0.5 * _span(feature) for feature in inputs])
@@ -79,7 +109,16 @@ def scan_chunk(roles: Roles, design: Design, direction: Floats, frame: pl.DataFr
 
     size = max(SLICE_CELLS // width, 2 * len(roles.classes) * width)
     slices = (slice(start, start + size) for start in range(0, frame.height, size))
-    return Scan(reduce(merge, map(slice_moments, slices)), labels.astype(np.int8), keys)
+    moments = reduce(merge, map(slice_moments, slices))
+    rows = np.arange(frame.height, dtype=np.int32)
+    if strides.max() > 1:
+        rows = rows[keys.argsort()]
+        by_class = [rows[labels[rows] == label] for label in range(len(strides))]
+        # Each chunk starts elsewhere, or the lowest key of every chunk would be taken.
+        rows = np.concatenate(
+            [own[number % n :: n] for own, n in zip(by_class, strides, strict=True)]
+        )
+    return Part(moments, rows, labels[rows].astype(np.int8), keys[rows])
 
 
 def _labels_and_weights(roles: Roles, frame: pl.DataFrame) -> tuple[Ints, Floats | None]:
@@ -115,18 +154,22 @@ def draw_sample(
     """Evenly spaced rows of each class in the order of their keys, dealt at random into folds."""
     random = np.random.default_rng(seed)
 
+    if len(scanned.rows) < min(2 * size, table.row_count):
+        scanned = scan(table, roles, scanned.terms, scanned.scheduler, 4 * size)
+
     def in_key_order(label: int) -> Ints:
         members = np.flatnonzero(scanned.labels == label)
-        return members[scanned.keys[members].argsort()]
+        return scanned.rows[members[scanned.keys[members].argsort()]]
 
     picks = []
-    for members in map_ahead(in_key_order, range(len(roles.classes)), 2):
-        count = max(round(len(members) * size / table.row_count), min(len(members), folds))
-        places = (np.arange(count) * len(members) + random.integers(len(members))) // count
+    ordered = map_ahead(in_key_order, range(len(roles.classes)), 2)
+    for members, class_rows in zip(ordered, scanned.moments.rows.tolist(), strict=True):
+        wanted = min(max(round(class_rows * size / table.row_count), folds), len(members))
+        places = (np.arange(wanted) * len(members) + random.integers(len(members))) // wanted
         picks.append(members[random.permutation(places)])
     rows = np.concatenate(picks)
     names = list(dict.fromkeys([*roles.columns, *(group.name for group in roles.protected)]))
-    frame = _fetch(table, names, rows)
+    frame = fetch(table, names, rows, scanned)
     labels, weights = _labels_and_weights(roles, frame)
     sample = Sample(
         rows=rows,
@@ -167,10 +210,13 @@ def _cases(counts: Sample, most: int, random: np.random.Generator) -> Sample:
     )
 
 
-def _fetch(table: Table, names: Sequence[str], rows: Ints) -> pl.DataFrame:
-    ascending, start, parts = np.sort(rows), 0, []
-    for frame in table.chunks(names):
-        first, last = ascending.searchsorted([start, start + frame.height])
-        parts.append(frame[ascending[first:last] - start])
-        start += frame.height
+def fetch(
+    table: Table, names: Sequence[str], rows: Ints, scanned: Scan | None = None
+) -> pl.DataFrame:
+    """The rows at these positions, in this order."""
+    heights = scanned.heights if scanned else list(map(len, table.chunks(names[:1])))
+    ascending, starts = np.sort(rows), np.cumsum([0, *heights[:-1]])
+    by_chunk = np.split(ascending, ascending.searchsorted(starts[1:]))
+    steps = (itemgetter(own - start) for own, start in zip(by_chunk, starts, strict=True))
+    parts = map_table(steps, table, names, scanned.scheduler if scanned else None)
     return pl.concat(parts, rechunk=True)[rows.argsort().argsort()]
