@@ -2,7 +2,7 @@
 
 import math
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 from itertools import count
@@ -82,7 +82,7 @@ def scan(
     moments, candidates, heights, start = None, [], [], 0
     for part in map_table((partial(step, n) for n in count()), table, roles.columns, scheduler):
         moments = part.moments if moments is None else merge(moments, part.moments)
-        candidates.append((start + part.rows.astype(np.int64), part.labels, part.keys))
+        candidates.append((start + part.rows, part.labels, part.keys))
         heights.append(int(part.moments.rows.sum()))
         start += heights[-1]
     assert moments is not None
@@ -110,7 +110,7 @@ def scan_chunk(
     size = max(SLICE_CELLS // width, 2 * len(roles.classes) * width)
     slices = (slice(start, start + size) for start in range(0, frame.height, size))
     moments = reduce(merge, map(slice_moments, slices))
-    rows = np.arange(frame.height, dtype=np.int32)
+    rows = np.arange(frame.height)
     if strides.max() > 1:
         rows = rows[keys.argsort()]
         by_class = [rows[labels[rows] == label] for label in range(len(strides))]
@@ -218,5 +218,7 @@ def fetch(
     ascending, starts = np.sort(rows), np.cumsum([0, *heights[:-1]])
     by_chunk = np.split(ascending, ascending.searchsorted(starts[1:]))
     steps = (itemgetter(own - start) for own, start in zip(by_chunk, starts, strict=True))
-    parts = map_table(steps, table, names, scanned.scheduler if scanned else None)
+    parts: Iterable[pl.DataFrame] = map_table(
+        steps, table, names, scanned.scheduler if scanned else None
+    )
     return pl.concat(parts, rechunk=True)[rows.argsort().argsort()]
