@@ -156,9 +156,9 @@ def _serve(settings: Settings, options: argparse.Namespace) -> None:
             access_log=False,
             server_header=False,
             proxy_headers=False,
+            http="wscore.server.web.connection:Connection",
             ws="none",
             lifespan="on",
-            timeout_keep_alive=65,
             timeout_graceful_shutdown=_DRAIN_SECONDS,
             timeout_worker_healthcheck=30,
         )

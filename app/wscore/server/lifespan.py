@@ -6,6 +6,7 @@ import multiprocessing
 import os
 import signal
 import threading
+import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, contextmanager, suppress
@@ -13,6 +14,7 @@ from functools import partial
 from types import FrameType
 from typing import TypedDict
 
+from wscore.server import logs
 from wscore.server.callers import ADMIN
 from wscore.server.db import blobs
 from wscore.server.db.database import MAX_CONNECTIONS, Database
@@ -24,9 +26,12 @@ from wscore.server.models import store
 from wscore.server.models.scorer_cache import ScorerCache
 from wscore.server.problem_details import as_problem
 from wscore.server.settings import Settings
+from wscore.server.web import metrics
 from wscore.server.web.state import State
+from wscore.server.web.watchdog import Watchdog
 
 _SWEEP_SECONDS = 10
+_CLOSING_SECONDS = 4
 
 
 class Running(TypedDict):
@@ -35,6 +40,7 @@ class Running(TypedDict):
     service: State
     scorers: ScorerCache
     recorder: Recorder
+    watchdog: Watchdog
 
 
 @asynccontextmanager
@@ -46,16 +52,23 @@ async def running(settings: Settings) -> AsyncIterator[Running]:
     recorder = Recorder(db)
     identify = partial(keys.identify, db, keys.admin_key(settings))
     state = State(settings, db, identify, recorder.singles.is_live)
+    watchdog = Watchdog(state)
     _stop_with_supervisor()
     chores = [
+        asyncio.create_task(watchdog.keep_deadlines()),
+        asyncio.create_task(watchdog.follow_revocations()),
+        asyncio.create_task(_publish_load(state, watchdog)),
         asyncio.create_task(_compile_once(state, recorder.singles.is_live)),
         asyncio.create_task(state.runner.serve(settings.job_slots)),
         asyncio.create_task(_sweep_regularly(state)),
     ]
     try:
         with _also_on_stop(state.runner.end_waits):
-            yield Running(service=state, scorers=ScorerCache(db), recorder=recorder)
+            scorers = ScorerCache(db)
+            yield Running(service=state, scorers=scorers, recorder=recorder, watchdog=watchdog)
     finally:
+        if state.runner.is_draining:
+            _exit_within(_CLOSING_SECONDS)
         for chore in chores:
             chore.cancel()
         await asyncio.wait(chores)
@@ -63,6 +76,18 @@ async def running(settings: Settings) -> AsyncIterator[Running]:
         recorder.close()
         state.scratch.close()
         state.db.close()
+
+
+def _exit_within(seconds: float) -> None:
+    """A thread that waits for a hung database cannot be interrupted, and Python would wait for it.
+    Nothing that was answered is lost, and the leases of jobs run out by themselves."""
+
+    def give_up() -> None:
+        time.sleep(seconds)
+        logs.write("error", "stopped without closing the database")
+        os._exit(1)
+
+    threading.Thread(target=give_up, daemon=True).start()
 
 
 def _stop_with_supervisor() -> None:
@@ -113,6 +138,19 @@ async def _compile_once(state: State, is_scoring: Callable[[], bool]) -> None:
         as_problem(error)
     finally:
         await pool.close()
+
+
+async def _publish_load(state: State, watchdog: Watchdog) -> None:
+    while True:
+        running = state.task_slots.held.total()
+        metrics.publish(
+            connections=len(watchdog.connections),
+            task_slots=state.settings.task_slots,
+            tasks_running=running,
+            tasks_waiting=state.task_places.held.total() - running,
+            job_slots=state.settings.job_slots,
+        )
+        await asyncio.sleep(0.5)
 
 
 async def _sweep_regularly(state: State) -> None:

@@ -34,7 +34,7 @@ from wscore.server.models import training_routes as training
 from wscore.server.monitoring import routes as monitoring
 from wscore.server.page import routes as page
 from wscore.server.settings import Settings
-from wscore.server.web import health, openapi, problems
+from wscore.server.web import addresses, health, openapi, problems
 from wscore.server.web import job_routes as jobs
 from wscore.server.web.request_logging import RequestLogging
 from wscore.version import __version__
@@ -79,13 +79,17 @@ def create_api(settings: Settings) -> FastAPI:
         version=__version__,
         description=_DESCRIPTION,
         lifespan=lifespan,
+        docs_url=None,
         redoc_url=None,
-        swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": -1},
+        # Both would otherwise ignore a proxy's prefix; see `addresses`.
+        servers=[{"url": "."}],
+        redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
         # Its records of failed validation would hold applicants' data.
         telemetry={"logs": False},
     )
     problems.install(api)
+    addresses.add_docs(api)
     for feature in _FEATURES:
         api.include_router(feature.router)
     api.include_router(health.router)

@@ -14,12 +14,12 @@ from sqlalchemy import URL
 from wscore.limits import MIB
 
 
-def _half_the_memory_mib() -> int:
+def _memory_mib() -> int:
     total: int = psutil.virtual_memory().total
     # A container's own limit; the file holds "max" where there is none.
     with suppress(OSError, ValueError):
         total = min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return total // MIB // 2
+    return total // MIB
 
 
 class Settings(BaseSettings):
@@ -32,9 +32,11 @@ class Settings(BaseSettings):
     max_json_mib: PositiveInt = 128
     max_upload_mib: PositiveInt = 8192
     rate_limit: PositiveInt = 50_000
+    client_timeout_seconds: PositiveInt = 30
     job_slots: Annotated[int, Field(ge=0)] = 2
     task_slots: PositiveInt = 4
-    job_memory_mib: PositiveInt = Field(default_factory=_half_the_memory_mib)
+    job_memory_mib: PositiveInt = Field(default_factory=lambda: _memory_mib() // 2)
+    work_memory_mib: PositiveInt = Field(default_factory=lambda: _memory_mib() * 3 // 4)
     dask_scheduler: str | None = None
     log_level: Literal["info", "warning"] = "info"
 

@@ -33,7 +33,8 @@ class TtlCache(Generic[Value]):
                     self._renew(name)
                 return entry[1]
         try:
-            return await asyncio.wait_for(asyncio.shield(self._renew(name)), _GIVE_UP_AFTER)
+            async with asyncio.timeout(_GIVE_UP_AFTER):
+                return await asyncio.shield(self._renew(name))
         except TimeoutError:
             raise Unavailable(
                 "The database does not answer. Try again shortly.", code="database_unavailable"

@@ -80,11 +80,11 @@ class Load:
             assert refusal.headers["retry-after"]
 
 
-def half_sent(server, path, body, content_type="application/json"):
+def half_sent(server, path, body, content_type="application/json", key=ADMIN_KEY):
     """A connection that has sent all but the end of a request."""
     connection = socket.create_connection(("127.0.0.1", server.port), 30)
     head = (
-        f"POST {path} HTTP/1.1\r\nHost: test\r\nAuthorization: Bearer {ADMIN_KEY}\r\n"
+        f"POST {path} HTTP/1.1\r\nHost: test\r\nAuthorization: Bearer {key}\r\n"
         f"Content-Type: {content_type}\r\nContent-Length: {len(body)}\r\n\r\n"
     )
     connection.sendall(head.encode() + body[:-1])

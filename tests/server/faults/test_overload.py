@@ -1,12 +1,11 @@
 import asyncio
 import time
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 
 import pytest
 from sqlalchemy import select
 
-from tests.server.faults.load import Load, half_sent
-from tests.servers import wait_until
+from tests.server.faults.load import Load
 from tests.shortcuts import bank_model, ok, problem
 from wscore.errors import Unavailable
 from wscore.server.db.tables import decisions
@@ -18,7 +17,6 @@ from wscore.server.decisions.group_commit import (
 )
 from wscore.server.decisions.record import Record
 from wscore.server.ids import new_id
-from wscore.server.web.call import MAX_WAITING_TASKS
 
 pytestmark = pytest.mark.slow
 
@@ -33,19 +31,6 @@ def test_a_key_over_its_rate_is_refused_and_others_are_not(start_server):
     ok(modest.get("/v1/jobs"))
     time.sleep(float(refused.headers["retry-after"]))
     ok(greedy.get("/v1/jobs"))
-
-
-def test_heavy_requests_queue_only_so_far_and_scoring_goes_on(start_server):
-    server = start_server()
-    load = Load(server, bank_model(server.client))
-    with ExitStack() as uploads:
-        for _ in range(MAX_WAITING_TASKS):
-            uploads.enter_context(half_sent(server, "/v1/models", b"{}"))
-        wait_until(lambda: len(list(server.data_dir.glob("scratch/*/*/body"))) == MAX_WAITING_TASKS)
-        refused = server.client.get(f"/v1/models/{load.model}")
-        assert problem(refused, 503)["code"] == "overloaded" and refused.headers["retry-after"]
-        ok(load.score(server.client))
-    wait_until(lambda: server.client.get(f"/v1/models/{load.model}").is_success)
 
 
 @contextmanager

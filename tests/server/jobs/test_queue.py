@@ -63,8 +63,14 @@ def test_a_key_reaches_only_the_jobs_that_its_scope_allows(db):
     assert queue.cancel(db, Caller("owner", "", frozenset({"score"})), job_id).ended
 
 
-@pytest.mark.slow
-def test_the_queue_is_bounded(db):
-    submit(db, queue.MAX_QUEUED)
-    with pytest.raises(Unavailable, match="add a worker"):
-        submit(db)
+def test_a_key_gets_at_most_half_of_the_places_that_others_leave(db, monkeypatch):
+    monkeypatch.setattr(queue, "MAX_QUEUED", 16)
+    for key_id, share in (("first", 8), ("second", 4), ("third", 2)):
+        submit(db, share, key_id)
+        with pytest.raises(Unavailable, match="add a worker"):
+            submit(db, 1, key_id)
+
+
+def test_a_key_with_a_long_queue_does_not_hold_up_another(db):
+    many, few = submit(db, 6, "busy"), submit(db, 2, "modest")
+    assert [lease(db).job_id for _ in range(5)] == [few[0], many[0], few[1], many[1], many[2]]

@@ -14,7 +14,7 @@ from wscore.server.ids import first_id_at
 # This many decisions within the last second, on any replica, mean live traffic.
 _LIVE_DECISIONS = 5
 _LOOK_EVERY_SECONDS = 0.1
-_REST_FOR_EACH_SECOND = 3
+REST_FOR_EACH_SECOND = 3
 
 
 class Pace:
@@ -34,7 +34,7 @@ class Pace:
         if self._scoring_is_live():
             # Otherwise a decision's commit would be the one to find the log full.
             self._db.checkpoint()
-            time.sleep(min(_REST_FOR_EACH_SECOND * (time.monotonic() - began), 0.1))
+            time.sleep(min(REST_FOR_EACH_SECOND * (time.monotonic() - began), 0.1))
 
     def _scoring_is_live(self) -> bool:
         if time.monotonic() > self._next_look:

@@ -7,7 +7,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from wscore.errors import Conflict, Invalid, NotFound, TooLarge
-from wscore.limits import MAX_SINGLE_BODY_BYTES, MIB
+from wscore.limits import MIB
 from wscore.parsing import validate
 from wscore.server.decisions import batch, single
 from wscore.server.decisions import record as records
@@ -29,7 +29,7 @@ Handler = Callable[[Request, str], Awaitable[Response]]
 
 async def score_one(request: Request, model: str) -> Response:
     state: State = request.scope["state"]["service"]
-    body = await bodies.read(request, MAX_SINGLE_BODY_BYTES)
+    body = await bodies.read_small(request.scope, request.receive)
     origin = _origin(request, model, body)
     try:
         applicant = single.read(await _scorers(request).scorer(model), body)
@@ -40,7 +40,9 @@ async def score_one(request: Request, model: str) -> Response:
 
 async def score_many(request: Request, model: str) -> Response:
     state: State = request.scope["state"]["service"]
-    body = await bodies.read(request, state.settings.max_json_mib * MIB)
+    limit = state.settings.max_json_mib * MIB
+    body = await bodies.gather(bodies.blocks(request.scope, request.receive, limit), limit)
+    await state.turns.take(request.scope["state"]["caller"].id)
     origin = _origin(request, model, body)
     try:
         return await _score_batch(request, model, body, origin)
@@ -59,7 +61,7 @@ async def _score_batch(request: Request, model: str, body: bytes, origin: Origin
         return _respond(await _recorder(request).batches.submit(record, 2 * len(body)))
     return await call.run_on_body(
         "wscore.server.decisions.batch_tasks:score_batch",
-        body,
+        bodies.chained(body),
         model_id=scorer.id,
         origin=list(origin),
         options=options.model_dump(),

@@ -15,11 +15,10 @@ from wscore.server.decisions.scoring_schemas import (
     ScoreAnswer,
     ScoreRequest,
 )
-from wscore.server.web import problems
+from wscore.server.web import bodies, problems
 from wscore.server.web.access import admit, require_reach
-from wscore.server.web.headers import header
 from wscore.server.web.parameters import IdempotencyKey, ModelPath
-from wscore.server.web.routing import api_router, operation
+from wscore.server.web.routing import api_router, body_limit, operation
 
 router = api_router("Scoring")
 
@@ -74,7 +73,8 @@ async def score_batch(
     return await scoring_handlers.score_many(request, model)
 
 
-_match = re.compile(r"/v1/models/([^/]+)/score(/batch)?").fullmatch
+# FastAPI words the refusal of a name that has control characters.
+_match = re.compile(r"/v1/models/([^/\x00-\x1f]+)/score(/batch)?").fullmatch
 
 
 class FastLane:
@@ -94,10 +94,11 @@ class FastLane:
         scope["route"] = router.routes[bool(is_batch)]
         request, shared = Request(scope, receive), scope["state"]
         try:
-            authorization = header(scope, b"authorization") or ""
-            shared["caller"] = caller = await admit(shared["service"], authorization, ["score"])
+            caller = await admit(scope, ["score"])
             if caller.aliases is not None:
                 await require_reach(shared["service"], caller, "models", model)
+            size = "large" if is_batch else "small"
+            bodies.check_headers(scope, body_limit(shared["service"].settings, size))
             handle = scoring_handlers.score_many if is_batch else scoring_handlers.score_one
             response = await handle(request, model)
         except Exception as error:

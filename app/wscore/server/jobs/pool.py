@@ -44,10 +44,13 @@ class Pool:
     def __init__(self, settings: Settings, is_scoring: Callable[[], bool]) -> None:
         self._is_scoring = is_scoring
         self._most_bytes = settings.job_memory_mib * MIB
+        self._most_bytes_in_all = settings.work_memory_mib * MIB
         self._most_idle_bytes = min(_MOST_IDLE_BYTES, self._most_bytes * 3 // 4)
         self._environment = warming.child_environment(settings)
         # Each with the time at which it fell idle, the latest last.
         self._idle: list[tuple[Process, float]] = []
+        # Each with its memory when last looked at.
+        self._busy: dict[Process, int] = {}
 
     async def run(
         self, order: TaskRequest, progress: Callable[[float], None] | None = None
@@ -59,6 +62,8 @@ class Pool:
         except BaseException:
             await _kill(child)
             raise
+        finally:
+            self._busy.pop(child, None)
         if _own_bytes(child) < self._most_idle_bytes:
             self._idle.append((child, time.monotonic()))
         else:
@@ -93,7 +98,8 @@ class Pool:
         while True:
             cores.confine(child.pid, spare_one=self._is_scoring())
             with suppress(TimeoutError):
-                line = await asyncio.wait_for(child.stdout.readline(), _WATCH_SECONDS)
+                async with asyncio.timeout(_WATCH_SECONDS):
+                    line = await child.stdout.readline()
                 if not line.endswith(b"\n"):
                     logs.write("error", "child died", status=await child.wait())
                     raise Unavailable(
@@ -106,8 +112,22 @@ class Pool:
                     return message
                 if progress:
                     progress(message["progress"])
-            if _own_bytes(child) > self._most_bytes:
-                raise out_of_memory()
+            await self._check_memory(child)
+
+    async def _check_memory(self, child: Process) -> None:
+        """When the children hold too much together, the idle ones go first, then the largest."""
+        self._busy[child] = own = _own_bytes(child)
+        if own > self._most_bytes:
+            raise out_of_memory()
+        sizes = [*self._busy.values(), *(_own_bytes(idle) for idle, _ in self._idle)]
+        if sum(sizes) > self._most_bytes_in_all:
+            if self._idle:
+                await self.close()
+            elif len(sizes) > 1 and own == max(sizes):
+                raise Unavailable(
+                    "The work under way needs more memory than there is. Try again later.",
+                    code="overloaded",
+                )
 
 
 def _plain(value: object) -> object:

@@ -15,11 +15,12 @@ from wscore.server.db.paging import DbRow, Page, Window, page
 from wscore.server.db.tables import jobs
 from wscore.server.ids import new_id, time_of
 from wscore.server.jobs.schemas import JobRead, Status
+from wscore.server.jobs.shares import is_within_share
 from wscore.server.problem_details import ProblemRead
 
 LEASE_SECONDS = 10
 MAX_ATTEMPTS = 3
-MAX_QUEUED = 1_000
+MAX_QUEUED = 2_000
 _UNFINISHED = jobs.c.status.in_(["queued", "running"])
 
 
@@ -34,9 +35,11 @@ class Lease:
 
 def submit(connection: Connection, *, kind: str, key_id: str, arguments: dict[str, Any]) -> JobRead:
     """Queue a job. Its id may then claim blobs, which it keeps until it ends."""
-    if connection.execute(select(func.count()).where(_UNFINISHED)).scalar_one() >= MAX_QUEUED:
+    counts = select(func.count().filter(jobs.c.key_id == key_id), func.count()).where(_UNFINISHED)
+    own, taken = connection.execute(counts).one()
+    if not is_within_share(own, taken, MAX_QUEUED):
         raise Unavailable(
-            f"{MAX_QUEUED} jobs are waiting already. Try again later, or add a worker.",
+            f"This key has {own:,} jobs waiting already. Try again later, or add a worker.",
             code="overloaded",
         )
     job = insert(jobs).values(
@@ -52,16 +55,26 @@ def submit(connection: Connection, *, kind: str, key_id: str, arguments: dict[st
 
 
 def claim(db: Database) -> DbRow | None:
-    """Lease the oldest job that is queued, or whose runner has gone silent."""
+    """Lease a job that is queued, or whose runner has gone silent: the oldest of the key that has
+    the fewest running, and then the fewest waiting."""
     now = time.time()
     free = jobs.c.leased_until.is_(None) | (jobs.c.leased_until < now)
-    oldest = select(jobs.c.id).where(_UNFINISHED, free).order_by(jobs.c.id).limit(1)
     # Looking first keeps an idle runner away from SQLite's write lock.
-    if db.first(oldest) is None:
+    if db.first(select(jobs.c.id).where(_UNFINISHED, free).limit(1)) is None:
         return None
+    running, waiting = func.count().filter(~free).label("running"), func.count().label("waiting")
+    load = select(jobs.c.key_id, running, waiting).where(_UNFINISHED).group_by("key_id").subquery()
+    chosen = (
+        select(jobs.c.id)
+        .join(load, load.c.key_id == jobs.c.key_id)
+        .where(_UNFINISHED, free)
+        .order_by(load.c.running, load.c.waiting, jobs.c.id)
+        .limit(1)
+        .with_for_update(of=jobs, skip_locked=True)
+    )
     return db.first(
         update(jobs)
-        .where(jobs.c.id == oldest.with_for_update(skip_locked=True).scalar_subquery())
+        .where(jobs.c.id == chosen.correlate(None).scalar_subquery())
         .values(
             status="running",
             attempts=jobs.c.attempts + 1,

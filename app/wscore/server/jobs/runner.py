@@ -26,11 +26,11 @@ class Runner:
     def __init__(self, db: Database, pool: Pool, folders: scratch.Scratch) -> None:
         self._db, self._pool, self._folders = db, pool, folders
         self._changed = asyncio.Event()
-        self._draining = False
+        self.is_draining = False
 
     def end_waits(self) -> None:
         """A long wait would hold up a shutdown; its client asks another replica."""
-        self._draining = True
+        self.is_draining = True
 
     def notify(self) -> None:
         """A job has changed here. Changes made by other processes are found by polling."""
@@ -46,7 +46,7 @@ class Runner:
         while True:
             changed = self._changed
             job = await to_thread(queue.get, self._db, caller, job_id, kind)
-            if job.ended or self._draining or clock() >= deadline:
+            if job.ended or self.is_draining or clock() >= deadline:
                 return job
             await _wait_for(changed, min(_POLL_SECONDS, deadline - clock()))
 

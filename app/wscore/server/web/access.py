@@ -4,24 +4,34 @@ import time
 from asyncio import to_thread
 from collections.abc import Sequence
 
+from starlette.types import Scope as Request
+
 from wscore.errors import Forbidden, TooManyRequests, Unauthorized
 from wscore.server.callers import Caller, Scope
 from wscore.server.db import reach
+from wscore.server.web.headers import header
 from wscore.server.web.state import State
 
 
-async def admit(state: State, authorization: str, scopes: Sequence[Scope]) -> Caller:
-    scheme, _, secret = authorization.partition(" ")
+async def identify(request: Request) -> Caller:
+    """The holder of the request's key, if that key is good at this moment."""
+    scheme, _, secret = (header(request, b"authorization") or "").partition(" ")
     if scheme.lower() != "bearer" or not secret.strip():
         raise Unauthorized("Send your key in the header `Authorization: Bearer KEY`.")
-    caller = await state.callers.get(secret.strip())
+    caller: Caller = await request["state"]["service"].callers.get(secret.strip())
     if caller.expires_at is not None and time.time() >= caller.expires_at:
         raise Unauthorized(
             "The key has expired. Ask an administrator for a new one.", code="key_expired"
         )
+    return caller
+
+
+async def admit(request: Request, scopes: Sequence[Scope]) -> Caller:
+    caller = await identify(request)
     if not caller.may(*scopes):
         raise Forbidden(f"This needs a key with the scope {' or '.join(scopes)}.")
-    _count(state, caller)
+    _count(request["state"]["service"], caller)
+    request["state"]["caller"] = caller
     return caller
 
 

@@ -1,6 +1,8 @@
 """What a route gets from its request: the service's state, the caller, and a way to run tasks."""
 
 import asyncio
+from collections.abc import AsyncIterator
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,7 +10,6 @@ from fastapi import Depends, Request, Response
 from starlette.responses import FileResponse
 from starlette.types import Receive, Scope, Send
 
-from wscore.errors import Unavailable
 from wscore.limits import MIB
 from wscore.server.callers import Caller
 from wscore.server.db.database import Database
@@ -16,9 +17,9 @@ from wscore.server.jobs import scratch
 from wscore.server.jobs.pool import TaskRequest
 from wscore.server.jobs.task_context import Reply
 from wscore.server.web import bodies
+from wscore.server.web.access import identify
+from wscore.server.web.request_logging import MUST_FINISH
 from wscore.server.web.state import State
-
-MAX_WAITING_TASKS = 64
 
 
 class CallContext:
@@ -27,42 +28,53 @@ class CallContext:
         self.state: State = request.state.service
         self.caller: Caller = request.state.caller
         self.db: Database = self.state.db
+        self._is_for_admins = getattr(request.state, "is_for_admins", False)
 
     async def run(self, task: str, /, **arguments: Any) -> Response:
         """Run a task in a child process, and answer with what it returns."""
         return await self._run(task, arguments, None)
 
     async def run_on_body(
-        self, task: str, body: bytes | None = None, /, **arguments: Any
+        self, task: str, body: AsyncIterator[bytes] | None = None, /, **arguments: Any
     ) -> Response:
-        """The same, passing on the request's body as `Work.body`: unread, unless given here."""
-        return await self._run(task, arguments, self.request if body is None else body)
+        """The same, passing on `body`, or else the request's own, as `TaskContext.body`."""
+        return await self._run(task, arguments, body or self.request.stream())
 
     async def _run(
-        self, task: str, arguments: dict[str, Any], body: Request | bytes | None
+        self, task: str, arguments: dict[str, Any], body: AsyncIterator[bytes] | None
     ) -> Response:
-        state = self.state
-        if state.open_tasks >= MAX_WAITING_TASKS:
-            raise Unavailable("Too much heavy work is waiting. Try again.", code="overloaded")
-        folder = state.scratch.folder()
-        state.open_tasks += 1
-        try:
-            if isinstance(body, bytes):
-                await asyncio.to_thread((folder / "body").write_bytes, body)
-            elif body is not None:
-                await bodies.spool(body.stream(), folder / "body")
-            content_type = self.request.headers.get("content-type", "")
-            order = TaskRequest(task, arguments, self.caller, folder, content_type)
-            async with state.task_slots:
-                reply = await state.pool.run(order)
-        except BaseException:
-            await asyncio.to_thread(scratch.remove, folder)
-            raise
-        finally:
-            state.open_tasks -= 1
+        with self._place():
+            folder = self.state.scratch.folder()
+            try:
+                if body:
+                    await bodies.spool(body, folder / "body")
+                reply = await self._carry_out(task, arguments, folder)
+            except BaseException:
+                await _remove(folder)
+                raise
         if reply.status == 202:
-            state.runner.notify()
+            self.state.runner.notify()
         return _SpooledResponse(reply, folder)
+
+    def _place(self) -> AbstractContextManager[None]:
+        """An admin's task is never refused, and is finished even if its caller leaves."""
+        if self._is_for_admins:
+            self.request.scope["state"][MUST_FINISH] = True
+            return nullcontext()
+        return self.state.task_places.hold(self.caller.id)
+
+    async def _carry_out(self, task: str, arguments: dict[str, Any], folder: Path) -> Reply:
+        content_type = self.request.headers.get("content-type", "")
+        order = TaskRequest(task, arguments, self.caller, folder, content_type)
+        slots = self.state.admin_slot if self._is_for_admins else self.state.task_slots
+        async with slots.hold(self.caller.id):
+            # The key may have been revoked during the wait.
+            await identify(self.request.scope)
+            return await self.state.pool.run(order)
+
+
+async def _remove(folder: Path) -> None:
+    await asyncio.shield(asyncio.to_thread(scratch.remove, folder))
 
 
 class _SpooledResponse(FileResponse):
@@ -85,7 +97,7 @@ class _SpooledResponse(FileResponse):
         try:
             await super().__call__({**scope, "headers": []}, receive, send)
         finally:
-            await asyncio.to_thread(scratch.remove, self._folder)
+            await _remove(self._folder)
 
 
 async def _call(request: Request) -> CallContext:

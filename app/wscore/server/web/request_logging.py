@@ -1,16 +1,23 @@
-"""The outermost layer: a request id, the access log and the metrics, in plain ASGI for speed."""
+"""The outermost layer: a request id, the access log and the metrics, in plain ASGI for speed.
 
+It also answers a request that was cut off.
+"""
+
+import asyncio
 import random
 import re
 import time
-from contextlib import suppress
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from wscore.errors import Unavailable
 from wscore.server import logs
-from wscore.server.web import metrics
+from wscore.server.web import metrics, problems
 from wscore.server.web.headers import header
 
+# In a request's state: the problem for which it was cancelled, and a mark that forbids that.
+CUT_OFF = "cut_off"
+MUST_FINISH = "must_finish"
 _is_plain = re.compile(r"[\w.-]{1,64}", re.ASCII).fullmatch
 
 
@@ -26,7 +33,7 @@ class RequestLogging:
         request_id = header(scope, b"x-request-id")
         if not (request_id and _is_plain(request_id)):
             request_id = f"{random.getrandbits(64):016x}"
-        status = 500
+        status = 0
 
         async def tagged(message: Message) -> None:
             nonlocal status
@@ -35,9 +42,18 @@ class RequestLogging:
                 message["headers"] = [*message["headers"], (b"x-request-id", request_id.encode())]
             await send(message)
 
-        # Starlette raises again what it has answered, and the server would log the message.
-        with suppress(Exception):
+        try:
             await self._app(scope, receive, tagged)
+        except asyncio.CancelledError:
+            if not status:
+                # Uvicorn gives no reason when it cancels what is left at the end of its drain.
+                stopping = Unavailable("The server is stopping. Try again.", code="shutting_down")
+                await problems.respond(scope["state"].get(CUT_OFF, stopping))(
+                    scope, receive, tagged
+                )
+        except Exception:
+            # Starlette raises again what it has answered, and the server would log the message.
+            status = status or 500
 
         seconds = time.perf_counter() - started
         # The template, never the path or the query: they may hold an applicant's reference.

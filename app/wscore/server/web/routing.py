@@ -13,9 +13,8 @@ from wscore.limits import MAX_SINGLE_BODY_BYTES, MIB
 from wscore.parsing import parse_json
 from wscore.server.callers import Scope
 from wscore.server.settings import Settings
-from wscore.server.web import bodies
+from wscore.server.web import addresses, bodies
 from wscore.server.web.access import admit, require_reach
-from wscore.server.web.headers import header
 
 # Bodies that the routes do not parse themselves, by name, for the OpenAPI document.
 DEFERRED_BODIES: dict[str, type[BaseModel]] = {}
@@ -62,8 +61,13 @@ class _LimitedRequest(Request):
     limit: int
 
     async def stream(self) -> AsyncGenerator[bytes, None]:
-        async for block in bodies.blocks(self.receive, self.limit):
+        async for block in bodies.blocks(self.scope, self.receive, self.limit):
             yield block
+
+    async def body(self) -> bytes:
+        if not hasattr(self, "_body"):
+            self._body = await bodies.read_small(self.scope, self.receive)
+        return self._body
 
     async def json(self) -> Any:
         return parse_json(await self.body())
@@ -78,8 +82,7 @@ class GuardedRoute(APIRoute):
 
         async def guarded(request: Request) -> Response:
             state = request.state.service
-            authorization = header(request.scope, b"authorization") or ""
-            request.state.caller = caller = await admit(state, authorization, scopes)
+            caller = await admit(request.scope, scopes)
             if name := next(iter(request.path_params.values()), None):
                 # Such a path starts /v1/COLLECTION/NAME.
                 await require_reach(state, caller, self.path.split("/")[2], name)
@@ -89,8 +92,11 @@ class GuardedRoute(APIRoute):
                 MutableHeaders(scope=request.scope)["content-type"] = "application/json"
             limited = _LimitedRequest(request.scope, request.receive)
             limited.limit = body_limit(state.settings, size)
-            bodies.refuse_if_announced_over(request, limited.limit)
-            return await handle(limited)
+            bodies.check_headers(request.scope, limited.limit)
+            request.state.is_for_admins = scopes == ["admin"]
+            response = await handle(limited)
+            addresses.add_prefix(request.scope, response)
+            return response
 
         return guarded
 

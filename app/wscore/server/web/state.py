@@ -1,6 +1,5 @@
 """What every route of one process shares. Features keep their own state beside it."""
 
-import asyncio
 import time
 from collections.abc import Callable
 
@@ -10,8 +9,11 @@ from wscore.server.db.database import Database
 from wscore.server.jobs.pool import Pool
 from wscore.server.jobs.runner import Runner
 from wscore.server.jobs.scratch import Scratch
+from wscore.server.jobs.shares import Places, Slots, Turns
 from wscore.server.settings import Settings
 from wscore.server.ttl_cache import TtlCache
+
+MAX_OPEN_TASKS = 128
 
 
 class State:
@@ -29,8 +31,12 @@ class State:
         self.scratch = Scratch(settings.scratch_dir)
         self.pool = Pool(settings, is_scoring)
         self.runner = Runner(db, self.pool, self.scratch)
-        self.task_slots = asyncio.Semaphore(settings.task_slots)
-        self.open_tasks = 0
+        self.is_scoring = is_scoring
+        self.task_places = Places(MAX_OPEN_TASKS)
+        self.task_slots = Slots(settings.task_slots, spare=1)
+        # An erasure waits for no training.
+        self.admin_slot = Slots(1)
+        self.turns = Turns(is_scoring)
 
 
 def _try_writing(db: Database) -> None:
