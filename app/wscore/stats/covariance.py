@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 import numpy as np
+from scipy.linalg.lapack import dtrtri
 
 from wscore.stats.arrays import Bools, Floats
 from wscore.stats.moments import Moments
@@ -46,7 +47,7 @@ def independent_terms(covariance: Floats, tolerance: Floats | float = TOLERANCE)
 def whitener(covariance: Floats) -> Floats:
     """The lower triangular A with A C A' = I, so that |A u|² is the Mahalanobis distance."""
     upper = np.linalg.cholesky(correlation(covariance), upper=True)
-    inverse: Floats = np.linalg.inv(upper).T / deviations(covariance)
+    inverse: Floats = dtrtri(upper.T, lower=True)[0] / deviations(covariance)
     return inverse
 
 
