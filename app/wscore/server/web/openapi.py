@@ -53,7 +53,7 @@ def build(api: FastAPI, ids: dict[str, str]) -> dict[str, Any]:
     for operations in document["paths"].values():
         for method, operation in operations.items():
             _complete(operation, schemas)
-            _add_path_examples(method, operation)
+            _add_parameter_examples(method, operation)
     text = _EXAMPLE_ID.sub(lambda name: ids.get(name[0], name[0]), json.dumps(document))
     completed: dict[str, Any] = json.loads(text)
     return completed
@@ -70,6 +70,11 @@ def _complete(operation: dict[str, Any], schemas: dict[str, Any]) -> None:
     if operation.pop("x-body", None) == "upload":
         reference = operation["requestBody"]["content"]["multipart/form-data"]["schema"]["$ref"]
         form = schemas[reference.removeprefix(_SCHEMAS)]
+        for field in form.get("properties", {}).values():
+            # Swagger UI draws a file picker for any text that has a media type, JSON included.
+            for choice in field.get("anyOf", [field]):
+                choice.pop("contentMediaType", None)
+                choice.pop("contentSchema", None)
         form["properties"] = {"file": _FILE} | form.get("properties", {})
         form["required"] = sorted({"file", *form.get("required", [])})
 
@@ -86,9 +91,12 @@ def _problems_of(operation: dict[str, Any]) -> list[type[errors.Problem]]:
     return [problem for problem in _PROBLEMS if problem.__name__ in names]
 
 
-def _add_path_examples(method: str, operation: dict[str, Any]) -> None:
+def _add_parameter_examples(method: str, operation: dict[str, Any]) -> None:
     """`dataset_id` gets the demo's dataset; in a deletion, a spare that no other example needs."""
     spare = "spare-" if method == "delete" else ""
     for parameter in operation.get("parameters", []):
-        if parameter["in"] == "path" and "examples" not in parameter["schema"]:
+        if examples := parameter["schema"].get("examples"):
+            # Swagger UI does not look for a parameter's example in its schema.
+            parameter["example"] = examples[0]
+        elif parameter["in"] == "path":
             parameter["example"] = f"demo-{spare}{parameter['name'].removesuffix('_id')}-id"
