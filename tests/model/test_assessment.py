@@ -178,7 +178,11 @@ def test_an_almost_empty_application_and_a_tie_are_referred():
     assert (tie["outcome"], tie["note"]["code"]) == ("refer", "tie")
 
 
-@pytest.mark.parametrize("options", [{}, {"costs": COSTS}, {"classes": ["good", "bad"]}], ids=str)
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"costs": COSTS}, {"costs": COSTS, "priors": "equal"}, {"classes": ["good", "bad"]}],
+    ids=str,
+)
 def test_class_and_outcome_agree_or_the_note_says_why(options):
     document = trained(**options).document
     rule, design = document.rule.load(), Design(document.features, document.terms)
@@ -189,7 +193,7 @@ def test_class_and_outcome_agree_or_the_note_says_why(options):
             differs = (block["outcome"] == "decline") != (document.classes[index] == "bad")
             assert (block["note"] or {}).get("code") == ("class_differs" if differs else None)
             differing += differs
-    assert bool(differing) == ("costs" in options)
+    assert bool(differing) == ("priors" in options)
 
 
 @pytest.mark.parametrize(

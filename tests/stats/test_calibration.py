@@ -16,7 +16,7 @@ def sample(log_odds_of, rows=20_000):
 
 def test_a_straight_relation_gives_logistic_regression():
     score, event, weights = sample(lambda score: 1.5 * score - 2)
-    line = fit_calibration(score, event, weights, may_bend=True)
+    line = fit_calibration(score, event, weights, may_bend=True, reach=(-4, 4))
     peer = LogisticRegression(C=np.inf, tol=1e-9).fit(score[:, None], event, weights)
     assert len(line.x) == 2
     assert line(GRID) == pytest.approx(peer.decision_function(GRID[:, None]), abs=0.01)
@@ -48,3 +48,12 @@ def test_a_broken_line_runs_on_past_its_ends():
 def test_logistic_does_not_overflow():
     with np.errstate(over="raise"):
         assert logistic(np.array([-1e300, 0, 1e300])) == pytest.approx([0, 0.5, 1])
+
+
+@pytest.mark.parametrize("slope", [3, 1e6])
+def test_the_odds_level_off_at_one_row_in_all(slope):
+    score, event, _ = sample(lambda score: slope * (score - 1), rows=1000)
+    line = fit_calibration(score, event, np.ones(1000), may_bend=True)
+    lowest, highest = line(np.array([-6.0, 6]))
+    assert lowest == pytest.approx(-np.log(np.sum(~event)), abs=1)
+    assert highest == pytest.approx(np.log(np.sum(event)), abs=1)

@@ -138,22 +138,17 @@ def test_two_class_measures_match_scikit_learn():
     assert np.trapezoid(*curve) == pytest.approx(measured.auc, abs=0.002)
 
 
-def test_auto_picks_bins_where_risk_is_not_a_straight_line():
+def test_auto_follows_risk_that_is_not_a_straight_line():
     rows = noise(1000, 2).with_columns(y=pl.col("column_0").abs() + pl.col("column_1") / 3 > 1)
     trained = fit(rows.drop("column_1"), bad_class=True)
-    aucs = trained.analysis.validation.encoding_aucs
-    assert aucs[trained.document.training.encoding] > 0.85 > 0.6 > aucs["plain"]
+    assert trained.analysis.validation.encoding_aucs["boosted"] > 0.85
     assert trained.document.credit.bad_class == "true"
 
 
-def test_auto_bins_a_category_of_hundreds_of_levels_without_trying_indicators():
-    trained = fit(loans(2400).with_columns(branch=pl.format("b{}", ROW % 400)), bad_class="bad")
-    assert set(trained.analysis.validation.encoding_aucs) == {"woe", "boosted"}
-
-
-def test_an_encoding_that_cannot_be_fitted_is_given_no_auc():
-    aucs = fit(noise(60, 80), bad_class=1).analysis.validation.encoding_aucs
-    assert set(aucs) == {"boosted"}
+def test_a_category_of_hundreds_of_meaningless_levels_costs_little():
+    rows = loans(2400).with_columns(branch=pl.format("b{}", ROW % 400))
+    aucs = [fit(each, bad_class="bad").document.validation.auc for each in (rows, loans(2400))]
+    assert aucs[0] == pytest.approx(aucs[1], abs=0.005)
 
 
 def test_a_protected_column_changes_nothing_in_the_score():

@@ -148,7 +148,7 @@ class Validation(Schema):
     """What is not fitted again for each row. K-fold fits everything again in each fold."""
     k_fold: Performance | None
     encoding_aucs: dict[str, Share]
-    """The k-fold AUC of each encoding that was tried and could be fitted."""
+    """The k-fold AUC of a binned encoding. Models from 0.1.0 list each one that they tried."""
 
 
 class Scatter(Schema):
@@ -225,7 +225,7 @@ class Analysis(Schema):
         require(
             bool(self.credit) == bool(document.credit), "analysis.credit", "match `document.credit`"
         )
-        features = {feature.name for feature in document.features}
+        features = {f.name for f in document.features} | {term.group for term in document.terms}
         pairs = [(i, j) for index, i in enumerate(classes, 1) for j in classes[index:]]
         histograms, canonical = self.w_histograms, self.canonical
         agreements = {

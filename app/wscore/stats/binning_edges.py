@@ -1,5 +1,6 @@
 """Bins of about equal size. A value x falls in bin i where edges[i - 1] <= x < edges[i]."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -10,18 +11,54 @@ from wscore.stats.arrays import Floats, Ints
 GAP = "(missing)"
 
 
-def quantile_edges(column: Floats, bins: int) -> Floats:
-    """Rising edges that leave no bin empty. NaN is ignored."""
+def quantile_edges(column: Floats, bins: int, tails: Sequence[float] = ()) -> Floats:
+    """Rising edges between the values, which leave no bin empty. NaN is ignored.
+
+    `tails` are shares of the rows to cut off at each end as well.
+    """
     ordered = np.sort(column[~np.isnan(column)])
-    distinct = ordered[1:][ordered[1:] > ordered[:-1]]
-    if len(distinct) < bins:
-        return distinct
-    quantiles = ordered[np.arange(1, bins) * len(ordered) // bins]
+    starts = np.flatnonzero(ordered[1:] > ordered[:-1]) + 1
+    if len(starts) >= bins:
+        shares = np.union1d(np.arange(1, bins) / bins, [*tails, *(1 - tail for tail in tails)])
+        starts = _starts_near(shares * len(ordered), ordered, starts)
+    lows, highs = ordered[starts - 1].tolist(), ordered[starts].tolist()
+    return np.array(list(map(round_between, lows, highs)))
+
+
+def _starts_near(ranks: Floats, ordered: Floats, starts: Ints) -> Ints:
+    """For each rank, a place nearby in `ordered` where a new value starts."""
+    bounds = np.concatenate([[0], starts, [len(ordered)]])
+    at = bounds.searchsorted(ranks, "right") - 1
     # A value that fills a bin alone, such as 0, is parted from the next value too.
-    crowded = quantiles[1:][quantiles[1:] == quantiles[:-1]]
-    following = distinct.take(distinct.searchsorted(crowded, "right"), mode="clip")
-    edges: Floats = np.union1d(quantiles, following)
-    return edges.compress(edges > ordered[0])
+    chosen = bounds[at[1:][at[1:] == at[:-1]] + 1].tolist()
+    spacing = np.diff(ranks, prepend=0, append=len(ordered))
+    reach = np.minimum(spacing[1:], spacing[:-1]) / 4
+    firsts, lasts = starts.searchsorted([ranks - reach, ranks + reach])
+    for nearest, first, last in zip(bounds[at], firsts, lasts, strict=True):
+        near = np.append(nearest, starts[first:last])
+        # A wide space between values has room for a short number. The slack ignores rounding.
+        spaces = ordered[near] - ordered[np.maximum(near - 1, 0)]
+        chosen.append(near[np.argmax(spaces >= 0.999 * spaces.max())])
+    return np.intersect1d(chosen, starts)
+
+
+def round_between(low: float, high: float) -> float:
+    """A number of few digits between two values, which also parts their float32 forms.
+
+    The edge itself does not round down in float32, so an input equal to it keeps its bin too.
+    """
+    middle = low / 2 + high / 2
+    coarsest = math.ceil(math.log10(high - low))
+    with np.errstate(over="ignore"):
+        floor, ceiling = float(np.float32(low)), float(np.float32(high))
+        for digits in range(-coarsest, 4 - coarsest):
+            nearest = round(middle, digits)
+            for offset in (0, 1, -1, 2, -2, 3, -3, 4, -4):
+                edge = round(nearest + offset * 10.0**-digits, digits) + 0.0
+                if low < edge < high and floor < edge <= min(ceiling, float(np.float32(edge))):
+                    return edge
+    # The values are too close, or too large, for float32 to tell apart.
+    return next((edge for edge in (round(middle, 1 - coarsest), middle) if low < edge < high), high)
 
 
 def bin_codes(column: Floats, edges: Floats) -> Ints:

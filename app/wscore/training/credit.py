@@ -16,8 +16,9 @@ from wscore.model.features import Feature
 from wscore.model.policy import CreditOptions, Policy
 from wscore.stats.arrays import Bools, Floats, Ints
 from wscore.stats.binning_edges import GAP, bin_codes, bin_names, quantile_edges
-from wscore.stats.calibration import fit_calibration, logistic
+from wscore.stats.calibration import BrokenLine, logistic
 from wscore.tabular.labels import label_of, match_key
+from wscore.training.evidence import field_evidence
 
 SCORE_BANDS = 200
 # An applicant is referred this many standard deviations beyond the range seen in training.
@@ -34,6 +35,7 @@ def build_credit(
     is_bad: Bools,
     weights: Floats,
     w: Floats,
+    line: BrokenLine,
     protected: Sequence[Feature],
     protected_raw: Floats,
 ) -> tuple[Credit, CreditAnalysis]:
@@ -42,16 +44,8 @@ def build_credit(
     scored = np.isfinite(w)
     design = Design(document.features, document.terms)
     filled = np.count_nonzero(~np.isnan(raw)[:, np.unique(design.sources)], axis=1)
-    if len(np.unique(is_bad[scored])) < 2 or not filled[scored].any():
-        raise Invalid.at(
-            "bad_class",
-            "With `bad_class`, the model is cross-validated, and there are too few rows for that. "
-            "Add filled-in rows of each class, use fewer features, or relax any `stepwise`.",
-            code="too_few_rows",
-        )
-    line = fit_calibration(
-        w[scored], is_bad[scored], weights[scored], may_bend=options.calibration == "auto"
-    )
+    if not filled[scored].any():
+        raise too_few_rows()
     bad = [match_key(label) for label in document.classes].index(match_key(options.bad_class))
     fitted = Credit(
         bad_class=document.classes[bad],
@@ -71,6 +65,7 @@ def build_credit(
         },
         least_filled=max(1, math.ceil(np.median(filled[scored]) / 2)),
         protected=[feature.name for feature in protected],
+        evidence=field_evidence(document, raw, is_bad, weights),
     )
     policy = Policy(**{name: getattr(options, name) for name in Policy.model_fields})
     credit = with_policy(fitted, policy, document.features)
@@ -82,6 +77,15 @@ def build_credit(
         {f.name: _groups(f, protected_raw[scored, index]) for index, f in enumerate(protected)},
     )
     return credit, analyse(credit, bands)
+
+
+def too_few_rows() -> Invalid:
+    return Invalid.at(
+        "bad_class",
+        "With `bad_class`, the model is cross-validated, and there are too few rows for that. "
+        "Add filled-in rows of each class, use fewer features, or relax any `stepwise`.",
+        code="too_few_rows",
+    )
 
 
 def _limits(feature: Feature, column: Floats) -> tuple[float, float]:
@@ -105,7 +109,7 @@ def _score_bands(
     probability = logistic(credit.calibration.line()(ordered))
     firsts = probability.searchsorted([credit.approve_below, credit.decline_above])
     at_cutoffs = ordered[firsts[(firsts > 0) & (firsts < len(ordered))]]
-    edges = np.union1d(quantile_edges(w, SCORE_BANDS), at_cutoffs)
+    edges = np.union1d(ordered[ordered.searchsorted(quantile_edges(w, SCORE_BANDS))], at_cutoffs)
     band = bin_codes(w, edges)
 
     def sums(values: Floats) -> list[float]:

@@ -1,6 +1,6 @@
-"""Cross-validate each encoding that is asked for, and fit all rows under the best."""
+"""Fit all rows under the encoding that is asked for, and cross-validate that fit."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,26 +8,26 @@ from itertools import compress
 
 import numpy as np
 
-from wscore.errors import Invalid, listing
+from wscore.errors import Invalid
 from wscore.model.design import Design
 from wscore.model.features import Term
-from wscore.stats.arrays import Floats, Ints
-from wscore.stats.metrics import ranking
+from wscore.stats.arrays import Bools, Floats
 from wscore.stats.moments import Moments, class_moments
 from wscore.stats.rule import class_scores
 from wscore.tabular.table import Table
 from wscore.training.columns import Roles
+from wscore.training.field_options import chosen_encoding, chosen_fields, chosen_pairs
 from wscore.training.fitting import Fitted, check_terms, fit_terms, most_terms
-from wscore.training.options import TrainingOptions, positive_class
+from wscore.training.options import FieldOptions, TrainingOptions, positive_class
 from wscore.training.plain_encoding import terms_from_rows, terms_from_table
 from wscore.training.scanning import Sample, draw_sample, sample_size, scan
-from wscore.training.step_encoding import ENCODINGS, Encoder
+from wscore.training.step_encoding import Encoder, NamePairs
+from wscore.training.step_fitting import fit_points, fit_woe
 from wscore.training.term_screening import separator_refusal, usable_terms
 
 FOLDS = 10
 # Bins or many terms make a fold slow, and with this many rows fewer folds lose little.
 FEWER_FOLDS, FEWER_FOLDS_FROM_ROWS = 5, 2_000
-LEAST_LEAD = 0.002
 MANY_TERMS = 300
 # With fewer rows in a class, a number may part the classes by chance.
 LEAK_ROWS = 20
@@ -41,49 +41,68 @@ class Choice:
     fitted: Fitted
     sample: Sample
     out_of_fold: Floats  # (m, k)
-    aucs: dict[str, float]
+    special: dict[str, Sequence[float]]  # The codes that have bins of their own.
 
 
 @dataclass(frozen=True)
 class _Learner:
     """Fits to parts of the sample."""
 
+    encoding: str
     sample: Sample
     roles: Roles
     options: TrainingOptions
+    fields: dict[str, FieldOptions]
+    pairs: NamePairs
 
     @cached_property
-    def _encoder(self) -> Encoder:
-        return Encoder(self.roles.inputs, self.sample.raw)
-
-    def encode(self, encoding: str, rows: Ints) -> tuple[list[Term], Floats]:
-        """Terms learnt from `rows`, and the design matrix of the whole sample."""
-        sample, inputs = self.sample, self.roles.inputs
-        if encoding == "plain":
-            terms = terms_from_rows(inputs, sample.raw, rows)
-            return terms, Design(inputs, terms).matrix(sample.raw)
+    def encoder(self) -> Encoder:
+        sample = self.sample
         is_bad = sample.labels == positive_class(self.options, self.roles.classes)
-        return self._encoder.learn(encoding, rows, is_bad, sample.weights)
+        return Encoder(self.roles.inputs, self.fields, sample.raw, is_bad, sample.weights)
 
-    def moments(self, design: Floats, labels: Ints) -> Moments:
-        weights = None if self.roles.weights is None else self.sample.weights
-        return class_moments(design, labels, len(self.roles.classes), weights)
+    def fit(
+        self, used: Bools, moments_of: Callable[[list[Term]], Moments] | None = None
+    ) -> tuple[Fitted, Floats]:
+        """A fit to the `used` rows, and the design matrix of the others.
 
-    def out_of_fold_scores(self, encoding: str) -> Floats:
+        `moments_of` gives the moments of a whole table that is larger than the sample.
+        """
+        sample, classes, rows = self.sample, self.roles.classes, np.flatnonzero(used)
+        labels = np.where(used, sample.labels, -1)
+        weights = None if self.roles.weights is None else sample.weights
+        unseen = np.empty(0)
+
+        def summed(terms: list[Term], design: Floats) -> tuple[list[Term], Moments]:
+            nonlocal unseen
+            unseen = design[~used]
+            if moments_of:
+                return terms, moments_of(terms)
+            return terms, class_moments(design, labels, len(classes), weights)
+
+        def learn(left_out: set[str], pairs: NamePairs) -> tuple[list[Term], Moments]:
+            return summed(*self.encoder.scorecard(rows, left_out, pairs))
+
+        if self.encoding == "boosted":
+            fitted = fit_points(learn, self.pairs, classes, self.options)
+        elif self.encoding == "woe":
+            fitted = fit_woe(*summed(*self.encoder.woe(rows)), classes, self.options)
+        else:
+            terms = terms_from_rows(self.roles.inputs, sample.raw, rows)
+            encoded = summed(terms, Design(self.roles.inputs, terms).matrix(sample.raw))
+            fitted = fit_terms(*encoded, classes, self.options)
+        return fitted, unseen.take(fitted.kept, axis=1)
+
+    def out_of_fold_scores(self) -> Floats:
         """Class scores (m, k) from a whole new fit to the other folds; NaN where that fails."""
-        sample, classes = self.sample, self.roles.classes
-        scores = np.full((len(sample.labels), len(classes)), np.nan)
+        sample, k = self.sample, len(self.roles.classes)
+        scores = np.full((len(sample.labels), k), np.nan)
         for fold in np.unique(sample.folds):
             held_out = sample.folds == fold
-            if not np.bincount(sample.labels[~held_out], minlength=len(classes)).all():
-                continue
-            terms, design = self.encode(encoding, np.flatnonzero(~held_out))
-            moments = self.moments(design, np.where(held_out, -1, sample.labels))
-            with suppress(Invalid):
-                fitted = fit_terms(terms, moments, classes, self.options)
-                unseen = design[held_out].take(fitted.kept, axis=1)
-                scores[held_out] = class_scores(fitted.discriminant.rule, unseen)
-            del design  # Or two would be held while the next is made.
+            if np.bincount(sample.labels[~held_out], minlength=k).all():
+                with suppress(Invalid):
+                    fitted, unseen = self.fit(~held_out)
+                    scores[held_out] = class_scores(fitted.discriminant.rule, unseen)
         return scores
 
 
@@ -94,18 +113,15 @@ def fit_best(
     scheduler: str | None,
     progress: Callable[[float], None],
 ) -> Choice:
-    classes, encodings = roles.classes, _encodings(options, roles.classes)
-    plain, only_plain = terms_from_table(roles.inputs, data), encodings == ["plain"]
-    too_wide = not only_plain and len(plain) > most_terms(len(classes))
-    if too_wide or (not only_plain and len(plain) > 2 * len(roles.inputs) + MANY_TERMS):
-        # So many indicators are slow, and would shrink the sample from which bins are learnt.
-        encodings = [name for name in encodings if name != "plain"]
-    if too_wide:
+    classes, encoding = roles.classes, chosen_encoding(options, roles.classes)
+    fields, pairs = chosen_fields(data, options), chosen_pairs(roles, options)
+    plain, binned = terms_from_table(roles.inputs, data), encoding != "plain"
+    if too_wide := binned and len(plain) > most_terms(len(classes)):
         plain = plain[:1]  # The pass is still needed, to order the rows.
     check_terms(plain, len(classes))
     scanned = scan(data, roles, plain, scheduler)
     # Refusals come before the folds. That includes a perfect separator, which bins could hide.
-    if only_plain:
+    if not binned:
         fitted = fit_terms(plain, scanned.moments, classes, options)
     elif not too_wide and scanned.moments.freedom > 0:
         usable_terms(plain, scanned.moments)
@@ -113,40 +129,27 @@ def fit_best(
 
     size = sample_size(
         scanned.moments.rows,
-        max(len(plain if "plain" in encodings else roles.inputs), len(classes)),
+        max(len(roles.inputs if binned else plain), len(classes)),
         options.validation_rows,
-        shapes_model=not only_plain or options.bad_class is not None,
+        shapes_model=binned or options.bad_class is not None,
     )
-    slow = size >= FEWER_FOLDS_FROM_ROWS and (not only_plain or len(plain) > MANY_TERMS)
+    slow = size >= FEWER_FOLDS_FROM_ROWS and (binned or len(plain) > MANY_TERMS)
     folds = options.folds or (FEWER_FOLDS if slow else FOLDS)
     sample = draw_sample(data, roles, scanned, size=size, folds=folds, seed=options.seed)
     if options.bad_class is not None:
         _refuse_leaks(roles, sample)
-    learner = _Learner(sample, roles, options)
-    scores = {name: learner.out_of_fold_scores(name) for name in encodings}
+    learner, special = _Learner(encoding, sample, roles, options, fields, pairs), {}
+    if binned:
+
+        def whole_table(terms: list[Term]) -> Moments:
+            return scan(data, roles, terms, scheduler).moments
+
+        every_row = np.ones(len(sample.labels), np.bool_)
+        fitted, _ = learner.fit(every_row, whole_table if len(every_row) < data.row_count else None)
+        special = {name: field.special for name, field in learner.encoder.fields.items()}
+    out_of_fold = learner.out_of_fold_scores()
     progress(0.8)
-    if only_plain:
-        return Choice("plain", fitted, sample, scores["plain"], {})
-
-    def fit_with(name: str) -> Choice:
-        terms, moments = plain, scanned.moments
-        if name != "plain":
-            terms, design = learner.encode(name, np.arange(len(sample.labels)))
-            if len(design) >= data.row_count:
-                moments = learner.moments(design, sample.labels)
-            else:
-                moments = scan(data, roles, terms, scheduler).moments
-        fitted = fit_terms(terms, moments, classes, options)
-        measured = {each: auc for each, auc in aucs.items() if not np.isnan(scores[each]).all()}
-        return Choice(name, fitted, sample, scores[name], measured)
-
-    aucs = _rank_encodings(scores, sample)
-    *better, worst = aucs
-    for name in better:
-        with suppress(Invalid):
-            return fit_with(name)
-        del aucs[name]
-    return fit_with(worst)
+    return Choice(encoding, fitted, sample, out_of_fold, special)
 
 
 def _refuse_leaks(roles: Roles, sample: Sample) -> None:
@@ -158,37 +161,3 @@ def _refuse_leaks(roles: Roles, sample: Sample) -> None:
     apart = compress(roles.inputs, (lowest_high < highest_low) & (filled >= LEAK_ROWS))
     if leaks := [feature.name for feature in apart if feature.type == "number"]:
         raise separator_refusal(leaks)
-
-
-def _encodings(options: TrainingOptions, classes: list[str]) -> list[str]:
-    encoding = options.encoding or ("plain" if options.bad_class is None else "auto")
-    if len(classes) > 2 and (options.bad_class is not None or encoding in ENCODINGS):
-        option = "encoding" if options.bad_class is None else "bad_class"
-        message = f"`{option}` needs a target with two classes, not {listing(classes)}."
-        raise Invalid.at(option, f"{message} Merge classes, or leave it out.")
-    if encoding == "auto":
-        return ["plain", *ENCODINGS] if len(classes) == 2 else ["plain"]
-    return [encoding]
-
-
-def _rank_encodings(scores: dict[str, Floats], sample: Sample) -> dict[str, float]:
-    """Each encoding's k-fold AUC, the one to use first.
-
-    `woe` is the steadiest, so another displaces it only with a lead that is clearly not chance.
-    """
-    # A row that an encoding could not score counts as a toss-up.
-    w = {name: np.nan_to_num(each[:, 0] - each[:, 1]) for name, each in scores.items()}
-    folds = [np.flatnonzero(sample.folds == fold) for fold in np.unique(sample.folds)]
-    folds = [rows for rows in folds if np.ptp(sample.labels[rows])]
-
-    def auc(name: str, rows: Ints | slice = slice(None)) -> float:
-        return ranking(w[name][rows], sample.labels[rows] == 0, sample.weights[rows]).auc
-
-    def handicap(name: str) -> float:
-        if name == "woe" or "woe" not in scores or len(folds) < 2:
-            return 0
-        leads = [auc(name, rows) - auc("woe", rows) for rows in folds]
-        return max(LEAST_LEAD, float(np.std(leads, ddof=1) / np.sqrt(len(leads))))
-
-    aucs = {name: auc(name) for name in scores}
-    return {name: aucs[name] for name in sorted(aucs, key=lambda n: handicap(n) - aucs[n])}

@@ -84,8 +84,13 @@ class FitOptions(Schema):
 
     name: Name | None = None
     method: Method = "linear"
-    priors: Literal["equal", "proportional"] | dict[Name, Annotated[Share, Field(gt=0)]] = "equal"
-    """Or a probability for each class label, adding up to 1."""
+    priors: Literal["equal", "proportional"] | dict[Name, Annotated[Share, Field(gt=0)]] | None = (
+        None
+    )
+    """Or a probability for each class label, adding up to 1.
+
+    By default they are equal; with `bad_class` and `costs`, such that `class` and `outcome` agree.
+    """
     costs: Costs | None = None
     """`{true label: {predicted label: cost}}`. A mistake left out costs 1, a right answer 0."""
     dimensions: Annotated[int, Field(strict=True, ge=1, lt=MAX_CLASSES)] | None = None
@@ -153,7 +158,10 @@ class TrainingOptions(CreditOptions, FitOptions):
     weights: Name | None = None
     """A column saying how many cases each row stands for."""
     encoding: Literal["plain", "woe", "boosted", "auto"] | None = None
-    """By default `auto` with `bad_class`, else `plain`. All but `plain` need two classes."""
+    """By default `auto` with `bad_class`, else `plain`. All but `plain` need two classes.
+
+    For two classes `auto` is `boosted`, the penalised scorecard.
+    """
     fields: dict[Name, FieldOptions] = Field(default_factory=dict, max_length=MAX_COLUMNS)
     """For any column: its bins, direction, special codes, allowed range and label."""
     interactions: (

@@ -10,16 +10,17 @@ from threadpoolctl import ThreadpoolController
 from wscore.model.analysis import Analysis
 from wscore.model.design import Design
 from wscore.model.document import ModelDocument
-from wscore.stats.arrays import Floats
 from wscore.stats.rule import class_scores
 from wscore.tabular.table import Table
 from wscore.training import plots
 from wscore.training.analysis_tables import describe
 from wscore.training.baseline import build_baseline
+from wscore.training.calibration import calibrate
 from wscore.training.casewise import misclassified
 from wscore.training.columns import Roles, assign_roles, labelled, row_numbers
 from wscore.training.credit import build_credit
 from wscore.training.encoding_selection import Choice, fit_best
+from wscore.training.field_options import field_notes
 from wscore.training.findings import with_findings
 from wscore.training.fitting import build_document
 from wscore.training.options import TrainingOptions, check_class_options, positive_class
@@ -48,22 +49,28 @@ def train(
     roles = assign_roles(data, options)
     check_class_options(options, roles.classes)
     choice = fit_best(data, roles, options, scheduler, progress)
-    fitted, sample, fit = choice.fitted, choice.sample, choice.fitted.discriminant
+    sample, bad = choice.sample, positive_class(options, roles.classes)
+    design = Design(roles.inputs, choice.fitted.terms).matrix(sample.raw)
+    if options.bad_class is not None:
+        choice, line, held_out_w = calibrate(choice, design, bad, options)
+    fitted, fit = choice.fitted, choice.fitted.discriminant
 
-    design = Design(roles.inputs, fitted.terms).matrix(sample.raw)
     scores = class_scores(fit.rule, design)
     validation = validate(choice, roles.classes, options, design, scores)
     document = build_document(
         fitted,
-        roles.features,
+        [f.model_copy(update={"special": choice.special.get(f.name, [])}) for f in roles.features],
         roles.classes,
-        notes=_notes(table, data, roles, choice),
+        notes=_notes(table, data, roles, choice, options),
         validation=headline(validation),
         target=roles.target,
         unlabelled_rows=table.column(options.target, "target").missing,
         data_sha256=table.sha256,
         dataset_id=dataset_id,
         encoding=choice.encoding,
+        options=options.model_dump(
+            mode="json", include=set(TrainingOptions.model_fields), exclude_defaults=True
+        ),
     )
 
     # From here on, the raw matrix needs a column for every feature of the document.
@@ -83,14 +90,14 @@ def train(
         "baseline": build_baseline(document, raw, represented),
     }
     if options.bad_class is not None:
-        bad = positive_class(options, roles.classes)
         credit, from_rows["credit"] = build_credit(
             document,
             options,
             raw=raw,
             is_bad=sample.labels == bad,
             weights=represented,
-            w=_held_out_w(choice, scores, bad),
+            w=held_out_w,
+            line=line,
             protected=roles.protected,
             protected_raw=sample.protected,
         )
@@ -104,24 +111,15 @@ def train(
     return Trained(document, with_findings(analysis, options.method))
 
 
-def _held_out_w(choice: Choice, scores: Floats, bad: int) -> Floats:
-    """Out-of-fold W for the bad class, kept near the range of the final fit's `scores`.
-
-    A fold that never saw a wild value gives it a wild W, which alone would flatten the calibration.
-    """
-    held_out, seen = (each[:, bad] - each[:, 1 - bad] for each in (choice.out_of_fold, scores))
-    return held_out.clip(seen.min() - np.ptp(seen), seen.max() + np.ptp(seen))
-
-
-def _notes(table: Table, data: Table, roles: Roles, choice: Choice) -> list[str]:
+def _notes(
+    table: Table, data: Table, roles: Roles, choice: Choice, options: TrainingOptions
+) -> list[str]:
     notes = [*table.notes]
     if left_out := table.row_count - data.row_count:
         reason = "no label" if roles.weights is None else "no label or a weight of 0"
         notes.append(f"Left out {left_out} of {table.row_count} rows, which have {reason}.")
     notes += roles.notes
-    if len(choice.aucs) > 1:
-        tried = ", ".join(f"{name} {auc:.3f}" for name, auc in choice.aucs.items())
-        notes.append(f"Chose the {choice.encoding} encoding by k-fold AUC: {tried}.")
+    notes += field_notes(data, roles, options, choice.fitted.terms, choice.special)
     if choice.encoding == "plain":
         used = {term.feature for term in choice.fitted.terms}
         notes += plain_notes([feature for feature in roles.inputs if feature.name in used], data)

@@ -18,16 +18,16 @@ _MOST_NOTES = 20
 
 
 def term_groups(terms: Sequence[Term]) -> dict[str, Ints]:
-    """For each feature, the positions of its terms."""
+    """For each feature or pair, the positions of its terms."""
     groups: dict[str, list[int]] = {}
     for index, term in enumerate(terms):
-        groups.setdefault(term.feature, []).append(index)
+        groups.setdefault(term.group, []).append(index)
     return {name: np.array(group) for name, group in groups.items()}
 
 
 def usable_terms(terms: Sequence[Term], moments: Moments) -> tuple[Ints, list[str], bool]:
     """The terms worth keeping, notes on the rest, and whether rows are too few for full rank."""
-    found = screen(moments, np.unique([term.feature for term in terms], return_inverse=True)[1])
+    found = screen(moments, np.unique([term.group for term in terms], return_inverse=True)[1])
     varying = np.setdiff1d(np.arange(len(terms)), found.constant)
     # With more terms than rows, some combination separates any classes, so that proves nothing.
     rank_limit = min(moments.rows.sum() - len(moments.rows), moments.freedom)

@@ -31,6 +31,8 @@ def validate(
         "the amount and the target of shrinkage": fit.shrinkage > 0,
         "the canonical directions": (options.dimensions or np.inf) < len(fit.canonical.eigenvalues),
     }
+    k_fold = measure(choice.out_of_fold)
+    auc = k_fold.auc if k_fold and choice.encoding != "plain" else None
     return Validation(
         rows=len(design),
         sampled=len(design) < fit.moments.rows.sum(),
@@ -38,8 +40,8 @@ def validate(
         resubstitution=resubstitution,
         leave_one_out=measure(leave_one_out_scores(fit, design, sample.labels, sample.weights)),
         leave_one_out_holds_fixed=[what for what, applies in held_fixed.items() if applies],
-        k_fold=measure(choice.out_of_fold),
-        encoding_aucs=choice.aucs,
+        k_fold=k_fold,
+        encoding_aucs={} if auc is None else {choice.encoding: auc},
     )
 
 

@@ -1,0 +1,137 @@
+"""What a field's own bad rates allow: the way its risk runs, and which bins are too thin."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+from scipy.optimize import isotonic_regression
+from scipy.special import logit, xlogy
+
+from wscore.stats.arrays import Bools, Floats, Ints
+from wscore.stats.binning_edges import bin_sums
+from wscore.stats.narrow_bins import Direction, NarrowBins
+
+# The log likelihood that a turn must add, since a steady trend is easier to defend and to trust.
+TURNING_PRICE = 6.0
+# Levels are ordered by bad rates pulled towards the overall rate as if by this many average rows.
+PRIOR_ROWS = 20
+# A bin is thin with fewer rows than this, or than would hold this many bad loans on average.
+LEAST_ROWS, LEAST_EXPECTED_BAD = 20, 3
+# A category with more levels than this has those of like bad rates pooled.
+MOST_PLACES = 64
+
+
+@dataclass(frozen=True)
+class BadRates:
+    """A field's bins, each at a place. The first `length` places form a chain.
+
+    A number's chain is its ranges, and a category's is its levels by rising bad rate. Special
+    codes and gaps come after the chain.
+    """
+
+    field: NarrowBins
+    place_of: Ints  # (bins,)
+    bin_rows: Floats  # (bins,)
+    bin_bad: Floats  # (bins,)
+    rows: Floats  # (places,)
+    bad: Floats  # (places,)
+    signs: Floats  # (length - 1,): 1 where risk may only rise, -1 only fall, 0 either
+
+    @property
+    def length(self) -> int:
+        return len(self.signs) + 1
+
+    @cached_property
+    def rate(self) -> float:
+        return float(self.bad.sum() / self.rows.sum())
+
+    @cached_property
+    def places(self) -> Ints:
+        """Each row's place."""
+        return self.place_of.take(self.field.codes)
+
+    @cached_property
+    def least_rows(self) -> float:
+        """With fewer, a bin is thin. In a very small table, a fifth of the rows is enough."""
+        return min(max(LEAST_ROWS, LEAST_EXPECTED_BAD / self.rate), float(self.rows.sum()) / 5)
+
+    @cached_property
+    def thin_alone(self) -> Bools:
+        """The thin levels, codes and gaps. A thin range joins its neighbour instead."""
+        thin = self.bin_rows < self.least_rows
+        thin[: self.field.ordinary] &= self.field.edges is None
+        return thin
+
+    def with_thin_bins_lifted(self, risks: Floats) -> Floats:
+        """Each bin's risk, with no thin bin safer than the average row."""
+        lifted = self.thin_alone & (self.bin_rows == 0)
+        # Lifting a bin raises the average, which may leave another below it.
+        while True:
+            # Counted from one of the risks, so that a constant stays exactly constant.
+            base, rows = risks[self.bin_rows.argmax()], self.bin_rows * ~lifted
+            average = base + rows @ (risks - base) / max(rows.sum(), 1e-300)
+            if not (below := self.thin_alone & ~lifted & (risks < average)).any():
+                return np.where(lifted, average, risks)
+            lifted |= below
+
+
+def bad_rates(field: NarrowBins, is_bad: Floats, weights: Floats) -> BadRates:
+    """`weights` average 1."""
+    bin_rows = bin_sums(field.codes, weights, field.count)
+    bin_bad = bin_sums(field.codes, weights * is_bad, field.count)
+    place_of, length = np.arange(field.count), field.ordinary
+    if field.edges is None:
+        risks = smoothed_risks(bin_bad, bin_rows, bin_bad.sum() / bin_rows.sum(), PRIOR_ROWS)[:-1]
+        if length > MOST_PLACES:
+            risks = np.round(risks * MOST_PLACES / (np.ptp(risks) or 1))
+        # Levels with equal evidence share a place, so that their names decide nothing.
+        place_of[:-1] = np.unique(risks.round(9), return_inverse=True)[1]
+        place_of[-1] = length = place_of[:-1].max() + 1
+    rows, bad = bin_sums(place_of, bin_rows), bin_sums(place_of, bin_bad)
+    direction = field.direction or ("rising" if field.edges is None else None)
+    signs = _signs(bad[:length], rows[:length], direction)
+    return BadRates(field, place_of, bin_rows, bin_bad, rows, bad, signs)
+
+
+def smoothed_risks(bad: Floats, rows: Floats, rate: float, prior_rows: float) -> Floats:
+    """Log odds of default less the overall log odds, pulled towards 0 where rows are few."""
+    risks: Floats = logit((bad + prior_rows * rate) / (rows + prior_rows)) - logit(rate)
+    return risks
+
+
+def log_likelihood(bad: Floats, rows: Floats, rates: Floats | None = None) -> Floats:
+    """Of each bin under `rates`, by default its own bad rate."""
+    rates = np.clip(bad / np.maximum(rows, 1e-300) if rates is None else rates, 1e-12, 1 - 1e-12)
+    likelihood: Floats = xlogy(bad, rates) + xlogy(rows - bad, 1 - rates)
+    return likelihood
+
+
+def following(signs: Floats, values: Floats, rows: Floats) -> Floats:
+    """The values nearest to these that rise and fall only as `signs` allow."""
+    fitted = values.copy()
+    for start, end in pairwise([0, *(np.flatnonzero(signs == 0) + 1), len(values)]):
+        if end - start > 1:
+            fitted[start:end] = isotonic_regression(
+                values[start:end], weights=rows[start:end] + 1e-9, increasing=signs[start] > 0
+            ).x
+    return fitted
+
+
+def _signs(bad: Floats, rows: Floats, direction: Direction) -> Floats:
+    """One way throughout, or one turn where that fits the bad rates clearly better."""
+    steps = np.arange(len(rows) - 1)
+    if direction is not None:
+        return np.full(len(steps), {"rising": 1.0, "falling": -1.0, "any": 0.0}[direction])
+    rates = bad / np.maximum(rows, 1e-300)
+
+    def fit(signs: Floats) -> float:
+        # Rounded, so that the first of equals is chosen whatever the order of the sums.
+        return round(float(log_likelihood(bad, rows, following(signs, rates, rows)).sum()), 6)
+
+    steady = max((np.full(len(steps), way) for way in (1.0, -1.0)), key=fit)
+    needed = fit(steady) + TURNING_PRICE
+    if log_likelihood(bad, rows).sum() <= needed:
+        return steady
+    turning = max((way * np.sign(steps - turn) for turn in steps for way in (1.0, -1.0)), key=fit)
+    return turning if fit(turning) > needed else steady
