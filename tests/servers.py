@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -175,9 +175,11 @@ class Postgres:
             shutil.chown(folder, self._user)
         self.run("initdb", "-D", "data", "-U", "wscore", "-A", "trust", "-E", "UTF8", "--no-sync")
 
-    def run(self, program, *arguments):
+    def run(self, program, *arguments, input=None):
         command = [self._bin / program, *arguments]
-        subprocess.run(command, cwd=self._folder, user=self._user, check=True, capture_output=True)
+        subprocess.run(
+            command, cwd=self._folder, user=self._user, input=input, check=True, capture_output=True
+        )
 
     def start(self):
         options = f"-p {self.port} -h 127.0.0.1 -k ''"
@@ -186,9 +188,17 @@ class Postgres:
     def stop(self):
         self.run("pg_ctl", "stop", "-D", "data", "-m", "immediate")
 
-    def processes(self):
+    @contextmanager
+    def paused(self):
         pid = int((self._folder / "data" / "postmaster.pid").read_text().split()[0])
-        return [psutil.Process(pid), *psutil.Process(pid).children()]
+        with ExitStack() as resumption:
+            (postmaster := psutil.Process(pid)).suspend()
+            resumption.callback(postmaster.resume)
+            for process in postmaster.children():
+                with suppress(psutil.NoSuchProcess):
+                    process.suspend()
+                    resumption.callback(process.resume)
+            yield
 
     def url(self, name):
         return f"postgresql://wscore@127.0.0.1:{self.port}/{name}"

@@ -67,16 +67,8 @@ def test_postgres_hanging(new_process, postgres):
     load = Load(server, bank_model(server.client))
     with load.running(load.score, load.score):
         load.until_more_are_answered()
-        processes = postgres.processes()
-        try:
-            for process in processes:
-                with suppress(psutil.NoSuchProcess):
-                    process.suspend()
+        with postgres.paused():
             check_refusing(server, load, within=7)
-        finally:
-            for process in processes:
-                with suppress(psutil.NoSuchProcess):
-                    process.resume()
         check_recovered(server, load)
     load.check()
 

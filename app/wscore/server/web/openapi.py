@@ -10,7 +10,7 @@ from pydantic.json_schema import models_json_schema
 
 from wscore import errors
 from wscore.server.problem_details import ProblemRead
-from wscore.server.web.problems import MEDIA_TYPE
+from wscore.server.web.problems import MEDIA_TYPE, RequestTimeout, UnsupportedMediaType
 from wscore.server.web.routing import DEFERRED_BODIES
 
 _SCHEMAS = "#/components/schemas/"
@@ -18,8 +18,10 @@ _PROBLEMS = (
     errors.Unauthorized,
     errors.Forbidden,
     errors.NotFound,
+    RequestTimeout,
     errors.Conflict,
     errors.TooLarge,
+    UnsupportedMediaType,
     errors.Invalid,
     errors.TooManyRequests,
     errors.Unavailable,
@@ -85,7 +87,7 @@ def _problems_of(operation: dict[str, Any]) -> list[type[errors.Problem]]:
         # Any such route refuses an unknown parameter, and looks up its key in the database.
         names |= {"Unauthorized", "Forbidden", "Invalid", "TooManyRequests", "Unavailable"}
     if "requestBody" in operation:
-        names.add("TooLarge")
+        names |= {"RequestTimeout", "TooLarge", "UnsupportedMediaType"}
     if any(parameter["in"] == "path" for parameter in operation.get("parameters", [])):
         names.add("NotFound")
     return [problem for problem in _PROBLEMS if problem.__name__ in names]
