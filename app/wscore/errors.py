@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Literal
+
+Cause = Literal["gap", "unknown_level", "not_a_number", "too_large", "absent", "unknown_field"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -11,6 +14,22 @@ class Fault:
     message: str
     field: str | None = None
     row: int | None = None
+
+    @property
+    def cause(self) -> Cause | None:
+        return None
+
+
+@dataclass(frozen=True, slots=True)
+class CellFault(Fault):
+    """A fault in one field of an applicant, with its cause for programs to count."""
+
+    # orjson skips a name with an underscore, which keeps this out of recorded answers.
+    _cause: Cause | None = None
+
+    @property
+    def cause(self) -> Cause | None:
+        return self._cause
 
 
 class Problem(Exception):

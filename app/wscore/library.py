@@ -4,7 +4,6 @@ import os
 import shutil
 import tempfile
 import weakref
-from collections.abc import Sequence
 from functools import cached_property, partial
 from html import escape
 from pathlib import Path
@@ -16,22 +15,25 @@ from wscore.clustering import assigning
 from wscore.clustering import pipeline as clustering_pipeline
 from wscore.clustering.finished import Finished
 from wscore.clustering.options import ClusteringOptions
+from wscore.model.answer_frames import answer_frame
 from wscore.model.applicant_file import ApplicantFile
+from wscore.model.applicant_tables import applicant_table
 from wscore.model.credit.scorecard import Scorecard, scorecard
 from wscore.model.file import ModelFile
 from wscore.model.file_scoring import answer_chunk, own_names, rows_in_a_chunk, with_one_type
+from wscore.model.frame_inputs import raw_matrix
 from wscore.model.functions import Function, functions
 from wscore.model.scorer import Scorer
 from wscore.parsing import parse_json, validate
 from wscore.stats.arrays import Floats, Ints
 from wscore.tabular import reading
-from wscore.tabular.in_memory import Data, as_file
+from wscore.tabular.in_memory import Data, as_file, is_rows, plain_rows, without_objects
 from wscore.tabular.options import ReadOptions
-from wscore.tabular.rows import table_from_rows
+from wscore.tabular.rows import Rows, table_from_rows
 from wscore.tabular.table import Table
 from wscore.training import pipeline as training_pipeline
 from wscore.training.options import TrainingOptions
-from wscore.training.reading import read_for_training
+from wscore.training.reading import read_for_training, read_leniently
 
 __all__ = ["Clustering", "Model", "Table", "cluster", "load", "read_table", "train"]
 
@@ -78,18 +80,37 @@ class Model:
 
         A row that cannot be scored says why in `error`. `read` is as for `read_table`.
         """
-        scorer, options = self._scorer, validate(ReadOptions, read)
+        options = validate(ReadOptions, read)
+        if is_rows(applicants) and not read:
+            names, own, added = self._score_rows(plain_rows(applicants))
+        else:
+            names, own, added = self._score_file(applicants, options)
+        own.columns = own_names(names, added.columns)
+        return own.hstack(added)
+
+    def _score_rows(self, rows: Rows) -> tuple[list[str], pl.DataFrame, pl.DataFrame]:
+        """As for JSON, each value keeps its type."""
+        scorer, features = self._scorer, self.document.features
+        table = applicant_table(features, rows)
+        cells = pl.concat(table.chunks([column.name for column in table.columns]))
+        scored = scorer.score(*raw_matrix(cells, features, strict=scorer.inputs.strict))
+        return cells.columns, without_objects(cells), answer_frame(scorer, scored)
+
+    def _score_file(
+        self, data: Data, options: ReadOptions
+    ) -> tuple[list[str], pl.DataFrame, pl.DataFrame]:
+        scorer, features = self._scorer, self.document.features
+        if isinstance(data, Table):
+            data = applicant_table(features, data)
         with tempfile.TemporaryDirectory(prefix="wscore-") as folder:
-            path = as_file(applicants, scratch := Path(folder))
-            file = ApplicantFile(path, path.name, options, scratch, self.document.features)
+            path = as_file(data, scratch := Path(folder))
+            file = ApplicantFile(path, path.name, options, scratch, features)
             inputs = {feature.name: at for at, feature in file.inputs.items()}
             own, answers = [], []
             for chunk, _ in file.chunks(rows_in_a_chunk(scorer)):
                 own.append(with_one_type(chunk.cells, list(map(int, file.numbers))))
                 answers.append(answer_chunk(scorer, inputs, chunk))
-        scored, added = pl.concat(own), pl.concat(answers)
-        scored.columns = own_names(file.names, added.columns)
-        return scored.hstack(added)
+        return file.names, pl.concat(own), pl.concat(answers)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the JSON export, which `load` and `POST /v1/models/import` take."""
@@ -116,7 +137,11 @@ class Clustering:
 
     def assign(self, clients: Data, **read: Any) -> Ints:
         """The cluster of each new client."""
-        return assigning.many(self._done, read_table(clients, **read))[0]
+        if is_rows(clients) and not read:
+            return assigning.many(self._done, plain_rows(clients))[0]
+        categories = [feature.name for feature in self._done.features if feature.levels]
+        table = read_leniently(partial(_read, clients), validate(ReadOptions, read), categories)
+        return assigning.many(self._done, table)[0]
 
     def report(self) -> Html:
         """The clustering's report, as one HTML page."""
@@ -157,8 +182,8 @@ def _read(data: Data, options: ReadOptions) -> Table:
     if options == ReadOptions():
         if isinstance(data, Table):
             return data
-        if isinstance(data, Sequence) and not isinstance(data, str):
-            return table_from_rows(data)
+        if is_rows(data):
+            return table_from_rows(plain_rows(data))
     scratch = Path(tempfile.mkdtemp(prefix="wscore-"))
     try:
         path = as_file(data, scratch)

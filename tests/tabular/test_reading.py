@@ -28,7 +28,8 @@ def test_reads_as_the_clean_file(read, form):
     table = read(FORMS[form])
     assert [column.name for column in table.columns] == HEADER
     assert [list(row) for row in frame_of(table).rows()] == ROWS
-    assert table.columns == read(TEXT).columns
+    for column, clean in zip(table.columns, read(TEXT).columns, strict=True):
+        assert column.model_copy(update={"gaps": clean.gaps, "percent": None}) == clean
 
 
 @pytest.mark.parametrize("form", ["clean", "empty rows", "thousands points", "totals"])

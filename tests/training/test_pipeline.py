@@ -61,7 +61,7 @@ def test_identifiers_and_empty_columns_are_dropped_by_name():
 @pytest.mark.parametrize(
     ("leak", "code"),
     [
-        (pl.format("client {}", ROW), "id_like_column"),
+        (pl.format("remark {}", ROW * 2 // 3), "id_like_column"),
         (pl.format("{} {}", "y", ROW % 3), "perfect_separator"),
         (pl.col("income") + (pl.col("y") == "bad"), "perfect_separator"),
         (pl.when(y="bad").then("noise"), "perfect_separator"),

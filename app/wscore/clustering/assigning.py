@@ -6,6 +6,7 @@ from wscore.clustering.columns import matrix_of
 from wscore.clustering.finished import Finished
 from wscore.clustering.result import Assignment
 from wscore.errors import Invalid, listing
+from wscore.model.applicant_tables import applicant_table
 from wscore.model.frame_inputs import feature_columns
 from wscore.schema import Cell
 from wscore.stats.arrays import Floats, Ints
@@ -13,7 +14,7 @@ from wscore.stats.clustering.memberships import Mixture
 from wscore.stats.clustering.space import Space
 from wscore.stats.clustering.views import Anchors
 from wscore.tabular.labels import match_key
-from wscore.tabular.rows import table_from_rows
+from wscore.tabular.rows import Rows
 from wscore.tabular.table import Table
 
 # Beyond this many standard deviations, rounding drowns the differences between clusters.
@@ -21,7 +22,7 @@ _FARTHEST = 1e12
 
 
 def one(done: Finished, client: dict[str, Cell] | list[Cell]) -> Assignment:
-    points = _points(done, table_from_rows([_named(done, client)]))
+    points = _points(done, applicant_table(done.features, [_named(done, client)]))
     clusters, memberships = _assign(done, points)
     gaps = done.part("centers")["centers"] - points
     return Assignment(
@@ -31,9 +32,9 @@ def one(done: Finished, client: dict[str, Cell] | list[Cell]) -> Assignment:
     )
 
 
-def many(done: Finished, table: Table) -> tuple[Ints, Floats | None]:
+def many(done: Finished, clients: Rows | Table) -> tuple[Ints, Floats | None]:
     """Each row's cluster and, for a mixture, its memberships."""
-    return _assign(done, _points(done, table))
+    return _assign(done, _points(done, applicant_table(done.features, clients)))
 
 
 def _named(done: Finished, values: dict[str, Cell] | list[Cell]) -> dict[str, Cell]:

@@ -28,7 +28,7 @@ from wscore.model.document import ModelDocument
 from wscore.model.features import Feature, LevelTerm, PairTerm, Steps, StepsTerm, Term, ValueTerm
 from wscore.stats.arrays import Floats
 from wscore.stats.rule import Rule
-from wscore.tabular.labels import match_key, unique_names
+from wscore.tabular.labels import match_key, numbers_among, unique_names
 
 Formula = Any
 # Beyond this many products, a file is too large for the programs that would read it.
@@ -77,7 +77,7 @@ def results(document: ModelDocument, taken: Iterable[str]) -> list[Step]:
         doubts = [("isMissing", decided), *_doubts(credit, features, raw)]
         answer += _credit(credit, Step("w", ("-", scores[bad], scores[1 - bad])), doubts)
 
-    refusals = [_refusal(feature, raw[feature.name]) for feature in features if feature.used]
+    refusals = [_refusal(feature, raw[feature.name]) for feature in features]
     conditions, messages = zip(*refusals, strict=True)
     fault = _first("fault", conditions)
     error = ("lookup", fault, dict(enumerate(messages)), None)
@@ -118,9 +118,14 @@ def _largest_input(rule: Rule) -> float:
 def _read(feature: Feature, name: str, largest: float) -> Step:
     """As in the raw matrix: a number or null, or a category's code."""
     if feature.type == "number":
-        return Step(name, ("number", feature.name, largest))
+        if not (gap_codes := numbers_among(feature.gaps)):
+            return Step(name, ("number", feature.name, largest))
+        number = Step(f"{name}_number", ("number", feature.name, largest))
+        is_code = ("or", *(("equal", number, code) for code in gap_codes))
+        coded = Step(f"{name}_coded", ("case", ("isMissing", number), 0, is_code, 1, 0))
+        return Step(name, ("case", ("equal", coded, 0), number, None))
     text = Step(f"{name}_text", ("text", feature.name), is_text=True)
-    levels = enumerate(feature.levels or [])
+    levels = [*((GAP, gap) for gap in feature.gaps), *enumerate(feature.levels or [])]
     codes = {spelling: code for code, level in levels for spelling in _spellings(level)}
     is_gap = ("isMissing", text)
     return Step(name, ("case", is_gap, GAP, ("lookup", text, codes, UNKNOWN)))
@@ -138,11 +143,13 @@ def _spellings(level: str) -> list[str]:
 
 def _refusal(feature: Feature, raw: Step) -> tuple[Formula, str]:
     """When the service would refuse the input, and what to say then."""
-    wrong: Formula = ("lessThan", raw, GAP if feature.nullable else 0)
+    wrong: Formula = ("lessThan", raw, GAP if feature.accepts_gap else 0)
     wanted = "one of the model's levels"
     if feature.type == "number":
         wrong, wanted = ("isMissing", raw), "a number of a usable size"
-        if feature.nullable:
+        if feature.accepts_gap:
+            *_, with_codes = needs(raw.formula) or [raw]
+            wrong = ("isMissing", with_codes)
             given = Step(f"{raw.name}_given", ("case", ("given", feature.name), 1, 0))
             wrong = ("and", wrong, ("equal", given, 1))
     return wrong, f"{listing([feature.name])} must be {wanted}."

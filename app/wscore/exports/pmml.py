@@ -41,8 +41,7 @@ def as_pmml(model: ModelFile) -> str:
     schema = SubElement(tree, "MiningSchema")
     for feature in features:
         SubElement(fields, "DataField", _TEXT if feature.levels else _NUMBER, name=feature.name)
-        treatment = "returnInvalid" if feature.used else "asMissing"
-        SubElement(schema, "MiningField", name=feature.name, invalidValueTreatment=treatment)
+        SubElement(schema, "MiningField", name=feature.name, invalidValueTreatment="returnInvalid")
     target = SubElement(fields, "DataField", _TEXT, name=f"{prefix}class")
     SubElement(schema, "MiningField", name=f"{prefix}class", usageType="target")
 

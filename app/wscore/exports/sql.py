@@ -111,7 +111,11 @@ def _spell(formula: Formula) -> str:
             # SQLite would cast any text to 0.
             number = _double(_column(name))
             is_number = f"{number} = {_column(name)} AND abs({number}) <= {_spell(largest)}"
-            return f"CASE WHEN {is_number} THEN {number} END"
+            # Postgres casts the `real` 31.8 to 31.799999, but writes it as 31.8. Only SQLite has
+            # no single precision, and its text would lose digits.
+            by_text = _double(f"CAST({_column(name)} AS TEXT)")
+            exact = f"CASE WHEN CAST(0.1 AS REAL) = 0.1 THEN {number} ELSE {by_text} END"
+            return f"CASE WHEN {is_number} THEN {exact} END"
         case ("text", name):
             text = f"lower(CAST({_column(name)} AS TEXT))"
             for spaces in ("\t", "\N{NO-BREAK SPACE}", " " * 4, " " * 3, " " * 2):

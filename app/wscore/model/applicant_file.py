@@ -1,6 +1,7 @@
 """Reading a file for a model: its features are typed, and all else is left as it is."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -8,13 +9,15 @@ from typing import NamedTuple
 import polars as pl
 
 from wscore.errors import Fault, Invalid, listing
+from wscore.model.cells import CellReader
 from wscore.model.features import Feature
 from wscore.model.frame_inputs import feature_columns
+from wscore.model.percentages import check_units, in_model_units
 from wscore.tabular.column_types import TypeConverter
 from wscore.tabular.formats import open_source
 from wscore.tabular.inference import cleaned, gap_texts
 from wscore.tabular.labels import match_key
-from wscore.tabular.numbers import PLAIN_NUMBER, Numbers
+from wscore.tabular.numbers import PLAIN_NUMBER
 from wscore.tabular.options import ColumnType, Layout, ReadOptions
 from wscore.tabular.reading import describe
 from wscore.tabular.source import FLAW, fits_in_a_cell, positions
@@ -23,7 +26,7 @@ from wscore.tabular.source import FLAW, fits_in_a_cell, positions
 class Chunk(NamedTuple):
     # The file's own columns, named by position.
     cells: pl.DataFrame
-    # Rows count from 1 in the chunk. A fault with no field condemns the row's shape.
+    # Rows count from 1 in the chunk. No field is named if the row is misshapen.
     faults: list[Fault]
 
 
@@ -47,6 +50,9 @@ class ApplicantFile:
             for feature in features
             if feature.name in columns
         }
+        self._readers = {
+            at: CellReader(feature, strict=True) for at, feature in self.inputs.items()
+        }
         rest = self._source.chunks()
         first, share = next(rest)
         self._chunks = chain([(first, share)], rest)
@@ -58,11 +64,13 @@ class ApplicantFile:
                 raise Invalid.at(feature.name, message)
             if kinds[feature.name] == "number" and (options.missing or not dtype.is_integer()):
                 self.numbers.append(at)
-        layout = self._source.layout
         self._converter = TypeConverter(
-            first, dict.fromkeys(self.numbers, "number"), options, layout
+            first, dict.fromkeys(self.numbers, "number"), options, self._source
         )
-        self._check_percentages(first)
+        if not options.percent:
+            for cells in self._converter.convert(first.head(1000))[0]:
+                if (feature := self.inputs[cells.name]).used:
+                    check_units(cells, self._converter.percent(cells.name), feature)
 
     def chunks(self, most_rows: int) -> Iterator[tuple[Chunk, float]]:
         """The rows, once, with the share of the file read so far."""
@@ -71,30 +79,29 @@ class ApplicantFile:
                 yield self._typed(chunk), share
 
     def describe(self) -> tuple[Layout, list[str]]:
-        spellings = {self.names[int(at)]: way for at, way in self._converter.spellings.items()}
-        return describe(self._source, spellings)
+        return describe(self._source, self._converter)
 
     def _typed(self, chunk: pl.DataFrame) -> Chunk:
         typed, misfits = self._converter.convert(chunk)
         if misfits and self._converter.learn(chunk, misfits):
             typed, misfits = self._converter.convert(chunk)
-        columns = {cells.name: cells for cells in typed}
+        columns = {
+            at: in_model_units(typed[at], self._converter.percent(at), self.inputs[at])
+            for at in self.numbers
+        }
         faults = []
         if FLAW in chunk.columns:
             faults = [Fault(flaw, None, row) for row, flaw in enumerate(chunk[FLAW], 1) if flaw]
         for at, rows in misfits.items():
-            feature, as_typed = self.inputs[at], chunk[at].gather(rows).cast(pl.String)
+            as_typed = chunk[at].gather(rows).cast(pl.String)
             # The caller gets a bad cell back as it was sent.
             columns[at] = cleaned(columns[at], set()).scatter(rows, as_typed)
-            if feature.used:
-                why = {
-                    cell: self._converter.complaint(at, feature.name, cell)
-                    for cell in set(as_typed)
-                }
-                faults += [
-                    Fault(why[cell], feature.name, row + 1)
-                    for row, cell in zip(rows, as_typed, strict=True)
-                ]
+            found = {cell: self._fault(at, cell) for cell in set(as_typed)}
+            faults += [
+                replace(fault, row=row + 1)
+                for row, cell in zip(rows, as_typed, strict=True)
+                if (fault := found[cell])
+            ]
         for at, feature in self.inputs.items():
             if _kind(feature) == "text":
                 # NA is no gap for a model that knows it as a level.
@@ -104,20 +111,12 @@ class ApplicantFile:
         own = positions(len(self.names))
         return Chunk(pl.DataFrame({at: columns.get(at, chunk[at]) for at in own}), faults)
 
-    def _check_percentages(self, first: pl.DataFrame) -> None:
-        """12.5% must not be scored as 12.5 by a model that was trained on 0.125."""
-        for at, spelling in self._converter.spellings.items():
-            feature = self.inputs[at]
-            if not isinstance(spelling, Numbers) or spelling.unit != "%" or self._options.percent:
-                continue
-            middle = spelling.parse(cleaned(first[at].head(1000), set())).median()
-            if isinstance(middle, float) and middle / 100 <= (feature.high or 0) < middle:
-                raise Invalid.at(
-                    feature.name,
-                    f"{listing([feature.name])} is in percent, but the model saw no value above "
-                    f"{feature.high:g}. Set `read.percent` to 'fraction' if 12.5% means 0.125, or "
-                    "to 'points' if it means 12.5.",
-                )
+    def _fault(self, at: str, cell: str) -> Fault | None:
+        """For text that is no number, unless the model takes it. The reader knows the remedy."""
+        faults: list[Fault] = []
+        self._readers[at].read_or_note(cell, None, faults)
+        message = self._converter.complaint(at, self.inputs[at].name, cell)
+        return replace(faults[0], message=message) if faults else None
 
 
 def _kind(feature: Feature) -> ColumnType:

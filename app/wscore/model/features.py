@@ -9,10 +9,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from wscore.errors import listing
-from wscore.limits import MAX_LEVELS, MAX_MAGNITUDE
+from wscore.limits import MAX_LEVELS
 from wscore.model.checks import require, require_distinct, rises
 from wscore.schema import Name, Schema
+from wscore.tabular.options import Percent
 
 
 class Feature(Schema):
@@ -28,6 +28,19 @@ class Feature(Schema):
     high: float | None = None
     special: Annotated[list[float], Field(max_length=MAX_LEVELS)] = Field(default_factory=list)
     """Values of a binned number that are codes, not amounts. Each has a bin of its own."""
+    gaps: Annotated[list[Name], Field(max_length=MAX_LEVELS)] = Field(default_factory=list)
+    """Codes and texts that training read as a gap, and that scoring reads so too."""
+    percent: Percent | None = None
+    """Whether training read 12.5% as 12.5 (`points`) or as 0.125 (`fraction`)."""
+
+    @property
+    def is_read(self) -> bool:
+        """A dropped number with a range is still read, since an absurd value refers."""
+        return self.used or (self.type == "number" and self.low is not None)
+
+    @property
+    def accepts_gap(self) -> bool:
+        return self.nullable or not self.used
 
     def check(self, field: str) -> None:
         is_number = self.type == "number"
@@ -37,16 +50,6 @@ class Feature(Schema):
         require(is_number or not self.special, f"{field}.special", "be given only for a number")
         ends = [end for end in (self.low, self.high) if end is not None]
         require(len(ends) != 1 and ends == sorted(ends), f"{field}.low", "come with a `high` above")
-
-
-def complaint(feature: Feature, cell: object) -> str:
-    """Why a cell is no value of the feature, and what to send instead."""
-    name = listing([feature.name])
-    if cell is None:
-        return f"{name} is empty, and the model was trained without gaps in it. Give a value."
-    if feature.type == "number":
-        return f"{name} must be a number within ±{MAX_MAGNITUDE:g}, not {listing([cell])}."
-    return f"{name} is {listing([cell])}. Choose from {listing(feature.levels or [], 50)}."
 
 
 class _Term(Schema):

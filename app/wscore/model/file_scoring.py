@@ -42,9 +42,10 @@ def read_inputs(
 ) -> tuple[Floats, list[Fault]]:
     """The raw matrix and its faults. A misshapen row has only that fault, and a cell only one."""
     named = pl.DataFrame({feature: chunk.cells[column] for feature, column in inputs.items()})
-    raw, found = raw_matrix(named, scorer.document.features)
+    raw, found = raw_matrix(named, scorer.document.features, strict=scorer.inputs.strict)
+    unchecked = {each.feature.name for each in scorer.inputs.readers if not each.is_checked}
     faults: dict[tuple[int | None, str | None], Fault] = {}
     for fault in chunk.faults + found:
-        if (fault.row, None) not in faults:
+        if (fault.row, None) not in faults and fault.field not in unchecked:
             faults.setdefault((fault.row, fault.field), fault)
     return raw, sorted(faults.values(), key=lambda fault: fault.row or 0)

@@ -1,13 +1,15 @@
 """From a chunk of a table to the raw matrix."""
 
 from collections.abc import Sequence
+from math import isfinite
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from wscore.errors import Fault, Invalid, listing
-from wscore.limits import MAX_MAGNITUDE
-from wscore.model.features import Feature, complaint
+from wscore.model.cells import CellReader
+from wscore.model.features import Feature
 from wscore.stats.arrays import Floats
 from wscore.tabular.labels import match_key
 from wscore.tabular.source import fits_in_a_cell
@@ -26,46 +28,54 @@ def feature_columns(names: Sequence[str], features: Sequence[Feature]) -> dict[s
             code="missing_column",
             errors=[Fault(f"Add the column {listing([name])}.", name) for name in absent],
         )
-    wanted = (f.name for f in features if f.used or (f.type == "number" and f.low is not None))
+    wanted = (f.name for f in features if f.is_read)
     return {name: by_key[match_key(name)] for name in wanted if match_key(name) in by_key}
 
 
 def raw_matrix(
-    frame: pl.DataFrame, features: Sequence[Feature], first_row: int = 1
+    frame: pl.DataFrame, features: Sequence[Feature], first_row: int = 1, *, strict: bool = False
 ) -> tuple[Floats, list[Fault]]:
     """The (rows, features) raw matrix, in Fortran order, and its bad cells by row.
 
-    A bad cell is NaN, and no fault in an unused feature. Rows count from `first_row`.
+    A bad cell is NaN. Rows count from `first_row`, and `strict` is as for `CellReader`.
     """
     columns = feature_columns(frame.columns, features)
     raw = np.empty((frame.height, len(features)), order="F")
     faults: list[Fault] = []
     for values, feature in zip(raw.T, features, strict=True):
-        if feature.name not in columns:
+        if feature.name in columns:
+            # Renamed, because polars takes a name such as ^a$ for a pattern.
+            cells = frame.get_column(columns[feature.name]).alias("cell")
+            faults += _read(cells, CellReader(feature, strict=strict), values, first_row)
+        else:
             values[:] = np.nan
-            continue
-        # Renamed, because polars takes a name such as ^a$ for a pattern.
-        cells = frame.get_column(columns[feature.name]).alias("cell")
-        values[:] = _numbers(cells) if feature.type == "number" else _codes(cells, feature)
-        # NaN fails both comparisons, so a clean column costs two quick passes.
-        if not values.min(initial=0) >= -MAX_MAGNITUDE or values.max(initial=0) > MAX_MAGNITUDE:
-            bad = ~(np.abs(values) <= MAX_MAGNITUDE)
-            values[bad] = np.nan
-            if not feature.used:
-                continue
-            if feature.nullable:
-                bad &= cells.is_not_null().to_numpy()
-            rows = np.flatnonzero(bad)
-            bad_cells = cells.gather(rows).to_list()
-            faults += [
-                Fault(complaint(feature, cell), feature.name, first_row + row)
-                for row, cell in zip(rows.tolist(), bad_cells, strict=True)
-            ]
     faults.sort(key=lambda fault: fault.row or 0)
     return raw, faults
 
 
+def plain_cells(cells: pl.Series, feature: Feature) -> list[Any]:
+    """A column as JSON would bring it, to be read by `Inputs` as `raw_matrix` would read it."""
+    if feature.type == "category" or cells.dtype != pl.String:
+        return cells.to_list()
+    numbers = _numbers(cells).tolist()
+    return [n if isfinite(n) else cell for n, cell in zip(numbers, cells, strict=True)]
+
+
+def _read(cells: pl.Series, reader: CellReader, values: Floats, first_row: int) -> list[Fault]:
+    if cells.dtype == pl.Object:
+        faults: list[Fault] = []
+        numbered = enumerate(cells.to_list(), first_row)
+        values[:] = [reader.read_or_note(cell, row, faults) for row, cell in numbered]
+        return faults
+    values[:] = _numbers(cells) if reader.feature.type == "number" else _codes(cells, reader)
+    faults = reader.finish(
+        values, lambda: cells.is_null().to_numpy(), lambda at: cells.gather(at).to_list(), first_row
+    )
+    return faults if reader.is_checked else []
+
+
 def _numbers(cells: pl.Series) -> Floats:
+    """A frame's text came from a file, where a number has no other way to be written."""
     if cells.dtype == pl.Float64:
         return cells.to_numpy()
     if cells.dtype.is_numeric() or cells.dtype == pl.String:
@@ -73,13 +83,12 @@ def _numbers(cells: pl.Series) -> Floats:
     return np.full(len(cells), np.nan)
 
 
-def _codes(cells: pl.Series, feature: Feature) -> Floats:
+def _codes(cells: pl.Series, reader: CellReader) -> Floats:
     """Each cell's position in the feature's levels. Only distinct values pass through Python."""
     if not fits_in_a_cell(cells.dtype):
         return np.full(len(cells), np.nan)
     if not cells.dtype.is_numeric():
         cells = cells.cast(pl.String)
-    position = {match_key(level): float(code) for code, level in enumerate(feature.levels or [])}
     distinct = cells.unique().drop_nulls()
-    codes = pl.Series([position.get(match_key(value)) for value in distinct], dtype=pl.Float64)
+    codes = pl.Series(list(map(reader.read_or_nan, distinct)), dtype=pl.Float64)
     return cells.replace_strict(distinct, codes, default=None, return_dtype=pl.Float64).to_numpy()

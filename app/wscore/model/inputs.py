@@ -1,45 +1,57 @@
 """From the values in a request to the raw matrix, with every wrong value named."""
 
 import struct
-from collections.abc import Callable, Collection, Iterable, Sequence
-from math import isfinite, nan
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from math import nan
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
-from wscore.errors import Fault, Invalid, listing
+from wscore.errors import CellFault, Fault, Invalid, listing
 from wscore.limits import MAX_MAGNITUDE
-from wscore.model.features import Feature, complaint
+from wscore.model.cells import CellReader
+from wscore.model.document import ModelDocument
 from wscore.stats.arrays import Floats
-from wscore.tabular.labels import match_key
 
-CellReader = Callable[[Any], float]
-_NUMBERS = frozenset({float, int})
 _MOST_FAULTS = 20
 
 
 class Inputs:
-    def __init__(self, features: Sequence[Feature]) -> None:
-        self._features = features
+    def __init__(self, document: ModelDocument, *, is_legacy: bool = False) -> None:
+        """Version 0.1.0 checked no dropped number, and cast single precision to double as it was.
+
+        Its decisions are read back that way, with `is_legacy`.
+        """
+        features, self.is_legacy = document.features, is_legacy
+        self.strict = document.credit is not None and not is_legacy
+        self.readers = [CellReader(feature, strict=self.strict) for feature in features]
+        self._reads = [reader.read for reader in self.readers]
         self._names = [feature.name for feature in features]
         self._used = [feature.name for feature in features if feature.used]
         self._known = frozenset(self._names)
-        # The names, if every feature is a number that the model uses.
-        plain = all(feature.used and feature.type == "number" for feature in features)
-        self.only_numbers = tuple(self._names) if plain else None
-        self._readers = [_reader(feature) for feature in features]
+        self._is_plain = [
+            reader.feature.type == "number" and reader.feature.is_read and not reader.gap_codes
+            for reader in self.readers
+        ]
 
     def row(self, given: object) -> list[float]:
         """One applicant, by name or as a vector."""
+        row, faults = self.read(given)
+        if faults:
+            raise _invalid(faults)
+        return row
+
+    def read(self, given: object) -> tuple[list[float], list[Fault]]:
+        """One applicant, with NaN and a fault for each bad cell."""
         cells = self._cells(given)
         try:
-            return [read(cell) for read, cell in zip(self._readers, cells, strict=False)]
+            return [read(cell) for read, cell in zip(self._reads, cells, strict=False)], []
         except ValueError:
             faults: list[Fault] = []
-            for index, cell in enumerate(cells):
-                self._read_or_note(index, cell, None, faults)
-            raise _invalid(faults) from None
+            pairs = zip(self.readers, cells, strict=True)
+            return [reader.read_or_note(cell, None, faults) for reader, cell in pairs], faults
 
     def rows(self, rows: object) -> tuple[Floats, list[Fault]]:
         if not isinstance(rows, list):
@@ -50,7 +62,7 @@ class Inputs:
             try:
                 whole[row] = self._cells(given)
             except Invalid as problem:
-                faults += [Fault(f.message, f.field, row) for f in problem.errors[:_MOST_FAULTS]]
+                faults += [replace(fault, row=row) for fault in problem.errors[:_MOST_FAULTS]]
         raw = np.full((len(rows), len(self._names)), nan)
         if whole:
             columns = list(zip(*whole.values(), strict=True))
@@ -71,27 +83,30 @@ class Inputs:
         self, columns: Sequence[Sequence[Any]], rows: Collection[int], faults: list[Fault]
     ) -> Floats:
         raw = np.empty((len(columns), len(rows)))
-        for index, (feature, cells) in enumerate(zip(self._features, columns, strict=True)):
-            if feature.used and feature.type == "number" and _copy_numbers(cells, raw[index]):
+        for values, reader, is_plain, cells in zip(
+            raw, self.readers, self._is_plain, columns, strict=True
+        ):
+            if is_plain and _copy_numbers(cells, values):
                 continue
             try:
-                raw[index] = list(map(self._readers[index], cells))
+                values[:] = list(map(reader.read, cells))
             except ValueError:
                 numbered = zip(cells, rows, strict=True)
-                raw[index] = [self._read_or_note(index, *cell, faults) for cell in numbered]
+                values[:] = [reader.read_or_note(*cell, faults) for cell in numbered]
         return raw.T
 
     def check_names(self, given: Iterable[str]) -> None:
         names = set(given)
-        faults = [
-            Fault(f"{listing([name])} is absent. Give a value for it.", name)
+        faults: list[Fault] = [
+            CellFault(f"{listing([name])} is absent. Give a value for it.", name, None, "absent")
             for name in self._used
             if name not in names
         ]
         if unknown := sorted(names - self._known):
             remedy = f"is not a field of this model, whose fields are {listing(self._names)}."
             faults += [
-                Fault(f"{listing([name])} {remedy}", name[:200]) for name in unknown[:_MOST_FAULTS]
+                CellFault(f"{listing([name])} {remedy}", name[:200], None, "unknown_field")
+                for name in unknown[:_MOST_FAULTS]
             ]
         if faults:
             raise _invalid(faults)
@@ -111,52 +126,6 @@ class Inputs:
             f"`features` must be an object, or a list of {len(self._names)} values in the order "
             f"{listing(self._names)}.",
         )
-
-    def _read_or_note(self, index: int, cell: Any, row: int | None, faults: list[Fault]) -> float:
-        try:
-            return self._readers[index](cell)
-        except ValueError:
-            feature = self._features[index]
-            message = complaint(feature, cell)
-            if feature.type == "number" and isinstance(cell, str):
-                message += " That is text: send a number without quotes."
-            faults.append(Fault(message, feature.name, row))
-            return nan
-
-
-def _reader(feature: Feature) -> CellReader:
-    """A function from a cell to its raw value, which raises ValueError for a wrong one."""
-    nullable = feature.nullable
-    spelled = {level: float(code) for code, level in enumerate(feature.levels or [])}
-    matched = {match_key(level): code for level, code in spelled.items()}
-
-    def number(cell: Any) -> float:
-        if type(cell) in _NUMBERS and -MAX_MAGNITUDE <= cell <= MAX_MAGNITUDE:
-            return cell  # type: ignore[no-any-return]
-        if cell is None and nullable:
-            return nan
-        raise ValueError
-
-    def category(cell: Any) -> float:
-        if type(cell) is str and cell in spelled:
-            return spelled[cell]
-        key = match_key(cell) if isinstance(cell, str | int | float) else None
-        if key in matched:
-            return matched[key]
-        # A form sends an empty text for a choice not made.
-        if nullable and (cell is None or key == ""):
-            return nan
-        raise ValueError
-
-    def unused(cell: Any) -> float:
-        if isinstance(cell, list | dict) or (isinstance(cell, float) and not isfinite(cell)):
-            raise ValueError
-        # An absurd number still refers the applicant, even where it adds nothing to the score.
-        if feature.low is not None and type(cell) in _NUMBERS and abs(cell) <= MAX_MAGNITUDE:
-            return float(cell)
-        return nan
-
-    return unused if not feature.used else number if feature.type == "number" else category
 
 
 def _copy_numbers(cells: Sequence[Any], values: Floats) -> bool:

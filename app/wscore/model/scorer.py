@@ -1,7 +1,10 @@
 """A model compiled for scoring. Everything that scores a finished model comes through here."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -32,7 +35,7 @@ class Scored:
 class Scorer:
     def __init__(self, document: ModelDocument) -> None:
         self.document = document
-        self.inputs = Inputs(document.features)
+        self.inputs = Inputs(document)
         self.rule = document.rule.load()
         self.design = Design(document.features, document.terms)
         self.assessor = Assessor(document, self.rule, self.design) if document.credit else None
@@ -45,6 +48,13 @@ class Scorer:
         # The training range of each number that counts; NaN, which no value passes, for the rest.
         ranges = [(f.low, f.high) if f.used and not f.levels else (None, None) for f in features]
         self.low, self.high = np.array(ranges, dtype=np.float64).T.copy()
+
+    @cached_property
+    def legacy(self) -> Self:
+        """The same model, for reading the decisions that version 0.1.0 recorded."""
+        twin = copy(self)
+        twin.inputs = Inputs(self.document, is_legacy=True)
+        return twin
 
     @property
     def numbers_for_each_row(self) -> int:

@@ -11,9 +11,11 @@ from wscore.errors import listing
 from wscore.limits import MAX_MAGNITUDE
 from wscore.tabular.dates import Dates
 from wscore.tabular.inference import Spelling, Text, cleaned, gap_texts, infer
-from wscore.tabular.numbers import AMBIGUOUS, IDENTIFIER, Numbers
-from wscore.tabular.options import ColumnType, Layout, ReadOptions
-from wscore.tabular.source import FLAW
+from wscore.tabular.labels import numbers_among
+from wscore.tabular.numbers import AMBIGUOUS, IDENTIFIER, Numbers, rescaled
+from wscore.tabular.options import ColumnType, Percent, ReadOptions
+from wscore.tabular.single_precision import as_decimals
+from wscore.tabular.source import FLAW, Source
 
 _SAMPLE_ROWS = 2_000
 
@@ -29,14 +31,14 @@ class TypeConverter:
         first: pl.DataFrame,
         kinds: Mapping[str, ColumnType | None],
         options: ReadOptions,
-        layout: Layout,
+        source: Source,
     ) -> None:
         """`kinds` names the columns of a chunk to type, with None where the cells decide."""
-        self._options, self._separator = options, layout.separator
+        self._options, self._separator = options, source.layout.separator
+        self._shown_as_percent = source.shown_as_percent
         self._imposed = {name: kind for name, kind in kinds.items() if kind}
         self._gaps = gap_texts(options)
-        gap_codes = pl.Series(options.missing or [], dtype=pl.String).cast(pl.Float64, strict=False)
-        self._gap_codes = gap_codes.drop_nulls().to_list()
+        self._gap_codes = numbers_among(options.missing or [])
         self._samples: dict[str, pl.Series] = {}
         self.spellings: dict[str, Spelling] = dict.fromkeys(kinds, Text())
         sample = first.gather_every(max(first.height // _SAMPLE_ROWS, 1))
@@ -65,6 +67,9 @@ class TypeConverter:
             cells, wrong = chunk[name], None
             if isinstance(spelling, Numbers):
                 cells, wrong = self._numbers(cells, plain[name], spelling)
+                if self._gap_codes:
+                    cells = cells.set(cells.is_in(self._gap_codes).fill_null(False), None)
+                cells = rescaled(cells, self._percent_in_file(name), self.percent(name))
             elif isinstance(spelling, Text):
                 cells = cleaned(cells, self._gaps)
             elif name in self._samples:
@@ -78,12 +83,34 @@ class TypeConverter:
                 misfits[name] = wrong
         return pl.DataFrame(columns), misfits
 
+    def gaps_met(self, cells: pl.Series, typed: pl.Series) -> set[str]:
+        """How the cells that `convert` made gaps of were written, with "" for an empty one."""
+        if typed.null_count() == cells.null_count():
+            return {""}
+        written = cleaned(cells.filter(typed.is_null()).unique(), set()).fill_null("")
+        if isinstance(spelling := self.spellings[cells.name], Numbers):
+            # A code such as -9,5 comes as -9.5 from anywhere but a file.
+            written = cleaned(spelling.parse(written), set()).fill_null(written)
+        return set(written.replace("NaN", "") if cells.dtype.is_float() else written)
+
+    def percent(self, name: str) -> Percent | None:
+        """The units in which `convert` gives a column of percentages."""
+        in_file = self._percent_in_file(name)
+        return in_file and (self._options.percent or in_file)
+
+    def _percent_in_file(self, name: str) -> Percent | None:
+        if not isinstance(spelling := self.spellings[name], Numbers):
+            return None
+        if name in self._shown_as_percent:
+            return "fraction"
+        return "points" if spelling.unit == "%" else None
+
     def _numbers(
         self, cells: pl.Series, values: pl.Series, spelling: Numbers
     ) -> tuple[pl.Series, pl.Series | None]:
-        if self._gap_codes:
-            is_gap = values.is_in(self._gap_codes).arg_true()
-            cells, values = cells.clone().scatter(is_gap, None), values.scatter(is_gap, None)
+        if cells.dtype == pl.Float32:
+            values = pl.Series(as_decimals(cells.to_numpy()), nan_to_null=True)
+            cells = values.alias(cells.name)
         array = values.to_numpy()
         fractions = cells.dtype.is_float() or (array[:200] > np.floor(array[:200])).any()
         may_be_codes = not fractions and cells.name not in self._imposed

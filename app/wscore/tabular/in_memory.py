@@ -1,15 +1,18 @@
 """Data held in Python as a file, so that it takes the same path as an upload."""
 
+import json
 import os
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeGuard
 
-import orjson
+import numpy as np
 import polars as pl
 import pyarrow as pa
 
 from wscore.errors import Invalid
+from wscore.tabular.rows import Rows
 from wscore.tabular.table import Table
 
 
@@ -19,8 +22,44 @@ class Frame(Protocol):
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
 
 
-Rows = Sequence[Mapping[str, Any]]
 Data = str | os.PathLike[str] | Frame | Rows | Table
+
+
+def is_rows(data: Data) -> TypeGuard[Rows]:
+    return isinstance(data, Sequence) and not isinstance(data, str)
+
+
+def plain_rows(rows: Rows) -> Rows:
+    """With the values that JSON has, in place of those of NumPy, pandas and database drivers."""
+    if not all(isinstance(row, Mapping) for row in rows):
+        raise Invalid.at("rows", "Give the rows as a list of dictionaries.")
+    return [{str(name): _plain(value) for name, value in row.items()} for row in rows]
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.float32 | Decimal):
+        value = float(str(value))
+    elif isinstance(value, np.number | np.bool_):
+        value = value.item()
+    if isinstance(value, float):
+        return None if value != value else value
+    if value is None or type(value) in (int, bool, list, dict):
+        return value
+    return None if type(value).__name__ in ("NAType", "NaTType") else str(value)
+
+
+def without_objects(frame: pl.DataFrame) -> pl.DataFrame:
+    """A column of Python objects becomes numbers, booleans or else text."""
+    columns = []
+    for cells in frame:
+        if cells.dtype == pl.Object:
+            values = cells.to_list()
+            kinds = set(map(type, values)) - {type(None)}
+            if kinds != {bool} and not kinds <= {int, float}:
+                values = [None if value is None else str(value) for value in values]
+            cells = pl.Series(cells.name, values, strict=False)
+        columns.append(cells)
+    return pl.DataFrame(columns)
 
 
 def as_file(data: Data, scratch: Path) -> Path:
@@ -28,9 +67,8 @@ def as_file(data: Data, scratch: Path) -> Path:
     if isinstance(data, str | os.PathLike):
         return Path(data)
     path = scratch / "data"
-    if isinstance(data, Sequence):
-        options = orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
-        path.write_bytes(b"".join(orjson.dumps(row, str, options) for row in data))
+    if is_rows(data):
+        path.write_text("\n".join(json.dumps(row, default=str) for row in plain_rows(data)))
         return path
     if isinstance(data, Table):
         data = pl.concat(data.chunks([column.name for column in data.columns]))

@@ -86,8 +86,7 @@ def infer(
         # A column that gives no sign of its own follows the rest of the file.
         votes = found.votes or in_file
         decimal = options.decimal or max(votes, key=votes.__getitem__, default=usual)
-        divisor = 100 if found.unit == "%" and options.percent == "fraction" else 1
-        spellings[name] = Numbers(decimal, bool(options.decimal or votes), found.unit, divisor)
+        spellings[name] = Numbers(decimal, bool(options.decimal or votes), found.unit)
     return spellings
 
 
@@ -108,8 +107,12 @@ def _as_text(text: pl.Series, strays: pl.Series) -> Text | None:
         return None
     if numbers < len(strays):
         return Text()
-    # 0, 1, 2 and 3+ are levels of a category.
-    banded = all(rows >= 3 and any(map(str.isdigit, stray)) for stray, rows in counts.items())
-    if (banded and distinct_numbers <= 20) or (len(counts) > 3 and 10 * len(strays) > len(text)):
+    if are_bands(counts, distinct_numbers) or (len(counts) > 3 and 10 * len(strays) > len(text)):
         return Text(f"it mixes numbers with values such as {listing([strays[0]])}")
     return None
+
+
+def are_bands(strays: Counter[str], distinct_numbers: int) -> bool:
+    """Whether texts among numbers are levels of a category, as 3+ is beside 0, 1 and 2."""
+    repeated = all(rows >= 3 and any(map(str.isdigit, stray)) for stray, rows in strays.items())
+    return repeated and distinct_numbers <= 20

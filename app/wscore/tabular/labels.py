@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from itertools import chain, count
 
 _WHOLE_DECIMAL = re.compile(r"-?\d+\.0+")
+_NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,2})?")
 
 
 def label_of(value: str | bool | int | float) -> str:
@@ -23,6 +24,10 @@ def label_of(value: str | bool | int | float) -> str:
 def match_key(value: str | bool | int | float) -> str:
     """Two names or labels are the same when their keys are: letter case does not count."""
     return unicodedata.normalize("NFKC", label_of(value)).casefold()
+
+
+def numbers_among(labels: Iterable[str]) -> list[float]:
+    return [float(label) for label in labels if _NUMBER.fullmatch(label.strip())]
 
 
 def unique_names(

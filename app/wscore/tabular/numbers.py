@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import polars as pl
 
-from wscore.tabular.options import ColumnType, Decimal
+from wscore.tabular.options import ColumnType, Decimal, Percent
 
 # Text that loses nothing by becoming a number: 00123 and a card number would.
 PLAIN_NUMBER = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?$"
@@ -30,7 +30,6 @@ class Numbers:
     # Until the file has shown which mark is which, the other one is not taken for thousands.
     certain: bool = False
     unit: str | None = None
-    divisor: int = 1
 
     @property
     def _group_marks(self) -> str:
@@ -51,7 +50,7 @@ class Numbers:
         values = digits.cast(pl.Float64, strict=False)
         # A currency may be left off a cell, but 0.5 among percentages could mean either.
         unit_fits = (unit == (self.unit or "")).fill_null(self.unit != "%") | (values == 0)
-        return pl.select(pl.when(valid & unit_fits).then(values / self.divisor)).to_series()
+        return pl.select(pl.when(valid & unit_fits).then(values)).to_series()
 
     def parse_plain(self, cells: pl.Expr, dtype: pl.DataType) -> pl.Expr:
         """A quick `parse` that gives null for all but the plainest cells."""
@@ -63,6 +62,13 @@ class Numbers:
         if self.decimal == ",":
             text = text.str.replace(".", "?", literal=True).str.replace(",", ".", literal=True)
         return text.cast(pl.Float64, strict=False)
+
+
+def rescaled(values: pl.Series, given: Percent | None, wanted: Percent | None) -> pl.Series:
+    """Percentages in other units, rounded so that 0.976 and 97.6 give exactly each other."""
+    if given in (None, wanted):
+        return values
+    return (values * (100 if wanted == "points" else 0.01)).round_sig_figs(15)
 
 
 def _split_unit(text: pl.Series) -> tuple[pl.Series, pl.Series]:

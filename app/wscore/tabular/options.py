@@ -10,6 +10,7 @@ from wscore.schema import Name, Schema
 
 ColumnType = Literal["number", "text", "date"]
 Decimal = Literal[".", ","]
+Percent = Literal["points", "fraction"]
 ExportFormat = Literal["csv", "xlsx", "parquet", "arrow"]
 
 MEDIA_TYPES: dict[ExportFormat, str] = {
@@ -30,8 +31,8 @@ class ReadOptions(Schema):
     separator: Literal[",", ";", "\t", "|", " "] | None = None
     decimal: Decimal | None = None
     """The decimal mark. The other mark then separates thousands."""
-    percent: Literal["points", "fraction"] | None = None
-    """Whether the text 12.5% is 12.5, the default, or 0.125."""
+    percent: Percent | None = None
+    """Whether 12.5% is 12.5, the default for text, or 0.125, the default for a workbook's cell."""
     header_row: Annotated[int, Field(ge=0, le=1000)] | None = None
     """The row that names the columns, from 1. With 0 they are named `column_1` and so on."""
     day_first: bool | None = None

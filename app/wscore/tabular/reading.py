@@ -13,15 +13,16 @@ from wscore.errors import Fault, Invalid, listing
 from wscore.tabular.column_types import Misfits, TypeConverter
 from wscore.tabular.dates import Dates
 from wscore.tabular.formats import open_source
+from wscore.tabular.identifiers import with_identifiers
 from wscore.tabular.inference import Spelling, Text
-from wscore.tabular.labels import match_key
+from wscore.tabular.labels import match_key, numbers_among
 from wscore.tabular.numbers import Numbers
 from wscore.tabular.options import ColumnType, Layout, ReadOptions
 from wscore.tabular.parquet_chunks import ParquetChunks, pack
 from wscore.tabular.rows import table_from_rows
 from wscore.tabular.source import FLAW, LINE, Source, fits_in_a_cell
 from wscore.tabular.summary import ColumnSummarizer
-from wscore.tabular.table import Table
+from wscore.tabular.table import Column, Table
 
 __all__ = ["read_table", "table_from_rows"]
 
@@ -41,22 +42,36 @@ def read_table(
         source = open_source(path, filename, options, scratch)
         rest = source.chunks()
         first = next(rest)
-        converter = TypeConverter(
-            first[0], _kinds(source, first[0], options), options, source.layout
-        )
+        converter = TypeConverter(first[0], _kinds(source, first[0], options), options, source)
         spool = Path(tempfile.mkdtemp(dir=scratch))
-        tallies = _spool(chain([first], rest), source, converter, spool, progress)
-        while tallies is None:
-            tallies = _spool(source.chunks(), source, converter, spool, progress)
-    columns = [tally.column() for tally in tallies]
+        spooled = _spool(chain([first], rest), source, converter, spool, progress)
+        while spooled is None:
+            spooled = _spool(source.chunks(), source, converter, spool, progress)
+    columns, rows = [_with_codes(column, options) for column in spooled[0]], spooled[1]
     names = [column.name for column in columns]
-    files, rows = sorted(spool.iterdir()), tallies[0].rows
+    files = sorted(spool.iterdir())
     pieces = ParquetChunks(names, len(files), lambda index: files[index].read_bytes(), rows)
-    spellings = dict(zip(names, converter.spellings.values(), strict=True))
-    layout, notes = describe(source, spellings)
-    if left_out := [name for name in source.names if name not in spellings]:
+    layout, notes = describe(source, converter)
+    if left_out := [name for name in source.names if name not in names]:
         notes.append(f"Left out {listing(left_out)}: row numbers, lists and the like are no data.")
-    return Table(columns, rows, pieces.chunks, digest.result(), notes, layout, pieces)
+    if any(column.percent == "points" for column in columns) and not options.percent:
+        in_points = listing(column.name for column in columns if column.percent == "points")
+        notes.append(
+            f"{in_points}: 12.5% is read as 12.5. Set `read.percent` to 'fraction' for 0.125."
+        )
+    table = Table(columns, rows, pieces.chunks, digest.result(), notes, layout, pieces)
+    return with_identifiers(table)
+
+
+def _with_codes(column: Column, options: ReadOptions) -> Column:
+    """A code that the column did not hold is a gap there too, unless it could be a real value."""
+    low, high = column.low or 0, column.high or 0
+    codes = (
+        code
+        for code in options.missing or []
+        if not any(low <= number <= high for number in numbers_among([code]))
+    )
+    return column.model_copy(update={"gaps": sorted({*column.gaps, *codes})})
 
 
 def sha256_of(path: Path, options: ReadOptions) -> str:
@@ -101,14 +116,18 @@ def _spool(
     converter: TypeConverter,
     spool: Path,
     progress: Callable[[float], None],
-) -> list[ColumnSummarizer] | None:
-    """One pass over the file. None if a late row changed how a column is read: go again."""
-    tallies = [
-        ColumnSummarizer(source.names[int(name)], way.kind)
-        for name, way in converter.spellings.items()
-    ]
+) -> tuple[list[Column], int] | None:
+    """One pass over the file, which gives its columns and its number of rows.
+
+    None if a late row changed how a column is read: go again.
+    """
+    summarizers = {
+        at: ColumnSummarizer(source.names[int(at)], way.kind)
+        for at, way in converter.spellings.items()
+    }
+    gaps: dict[str, set[str]] = {at: set() for at in summarizers}
+    first_row = 1
     for index, (chunk, share) in enumerate(chunks):
-        first_row = tallies[0].rows + 1
         if FLAW in chunk.columns and chunk[FLAW].count():
             rows = chunk[FLAW].is_not_null().arg_true().head(_MOST_FAULTS)
             raise _refusal([(row, None, chunk[FLAW][row]) for row in rows], chunk, first_row)
@@ -117,11 +136,18 @@ def _spool(
             if converter.learn(chunk, misfits):
                 return None
             raise _refusal(_complaints(chunk, misfits, source, converter), chunk, first_row)
-        for tally, cells in zip(tallies, typed, strict=True):
-            tally.add(cells)
+        for cells in typed:
+            summarizers[cells.name].add(cells)
+            if cells.null_count():
+                gaps[cells.name] |= converter.gaps_met(chunk[cells.name], cells)
         (spool / f"{index:09}").write_bytes(pack(typed))
+        first_row += chunk.height
         progress(share)
-    return tallies
+    columns = [
+        each.column().model_copy(update={"gaps": list(gaps[at]), "percent": converter.percent(at)})
+        for at, each in summarizers.items()
+    ]
+    return columns, first_row - 1
 
 
 def _complaints(
@@ -146,8 +172,9 @@ def _refusal(found: list[tuple[int, str | None, str]], chunk: pl.DataFrame, firs
     return Invalid(detail, code="bad_value" if found[0][1] else "bad_row", errors=faults)
 
 
-def describe(source: Source, spellings: dict[str, Spelling]) -> tuple[Layout, list[str]]:
+def describe(source: Source, converter: TypeConverter) -> tuple[Layout, list[str]]:
     """How the file was read: as fields, and in words wherever the reader made a choice."""
+    spellings = {source.names[int(at)]: way for at, way in converter.spellings.items()}
     by_remark: dict[str, list[str]] = {}
     for name, spelling in spellings.items():
         if remark := _remark(spelling):
@@ -166,8 +193,6 @@ def _remark(spelling: Spelling) -> str | None:
     match spelling:
         case Text(reason=str(reason)):
             return f"read as text, because {reason}. `read.types` changes that."
-        case Numbers(unit="%", divisor=1):
-            return "12.5% is read as 12.5. Set `read.percent` to 'fraction' for 0.125."
         case Dates(ambiguous=True):
             return "01/02/2024 is read as 1 February. Set `read.day_first` to false for 2 January."
     return None

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
@@ -11,35 +11,53 @@ import polars as pl
 from wscore.errors import Invalid, TooLarge, listing
 from wscore.limits import MAX_MAGNITUDE
 from wscore.tabular.dates import date_formats, looks_like_dates
-from wscore.tabular.inference import cleaned
-from wscore.tabular.labels import label_of, match_key
+from wscore.tabular.identifiers import with_identifiers
+from wscore.tabular.inference import are_bands, cleaned
+from wscore.tabular.labels import label_of, match_key, numbers_among
 from wscore.tabular.options import ColumnType
 from wscore.tabular.source import MAX_CELLS_IN_MEMORY, column_names, sliced
 from wscore.tabular.summary import ColumnSummarizer
-from wscore.tabular.table import Table
+from wscore.tabular.table import Column, Table
+
+Rows = Sequence[Mapping[str, Any]]
 
 
-def table_from_rows(rows: Sequence[Mapping[str, Any]]) -> Table:
-    """An absent field is a gap. Fields match in any letter case."""
-    fields = _fields(rows)
-    names = column_names(list(fields))
-    series = [_series(name, values) for name, values in zip(names, fields.values(), strict=True)]
-    frame = pl.DataFrame(dict(zip(names, series, strict=True)))
-    columns = []
-    for cells in frame:
+def table_from_rows(rows: Rows, as_sent: Iterable[str] = ()) -> Table:
+    """An absent field is a gap. Fields match in any letter case.
+
+    The fields in `as_sent` are a model's inputs. They stay Python objects, for the model to check,
+    and then so does any other field whose values have no one type.
+    """
+    fields, untyped = _fields(rows), set(map(match_key, as_sent))
+    series, columns = {}, []
+    for name, values in zip(column_names(list(fields)), fields.values(), strict=True):
+        try:
+            cells = None if match_key(name) in untyped else _series(name, values)
+        except Invalid:
+            if not untyped:
+                raise
+            cells = None
+        if cells is None:
+            series[name] = pl.Series(values, dtype=pl.Object)
+            columns.append(Column(name=name, type="text", missing=values.count(None)))
+            continue
         kind: ColumnType = "number" if cells.dtype == pl.Float64 else "text"
-        tally = ColumnSummarizer(cells.name, "date" if cells.dtype == pl.Datetime else kind)
-        tally.add(cells)
-        columns.append(tally.column())
+        summarizer = ColumnSummarizer(name, "date" if cells.dtype == pl.Datetime else kind)
+        summarizer.add(cells)
+        series[name] = cells
+        columns.append(summarizer.column())
+    frame = pl.DataFrame(series)
 
     def chunks(wanted: Sequence[str]) -> Iterator[pl.DataFrame]:
         return (chunk[list(wanted)] for chunk, _ in sliced(frame))
 
+    if untyped:
+        return Table(columns, frame.height, chunks, sha256="")
     digest = hashlib.sha256(frame.write_csv().encode()).hexdigest()
-    return Table(columns, frame.height, chunks, digest)
+    return with_identifiers(Table(columns, frame.height, chunks, digest))
 
 
-def _fields(rows: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
+def _fields(rows: Rows) -> dict[str, list[Any]]:
     spellings: dict[str, list[str]] = {}
     for field in dict.fromkeys(chain.from_iterable(rows)):
         spellings.setdefault(match_key(field), []).append(field)
@@ -65,6 +83,10 @@ def _series(name: str, values: list[Any]) -> pl.Series:
     """Numbers, unless most values are text or true and false."""
     kinds = Counter(map(type, values))
     is_number = kinds[int] + kinds[float] >= kinds[str] + kinds[bool]
+    if is_number and kinds[str]:
+        texts = Counter(value for value in values if type(value) is str)
+        numbers = {value for value in values if type(value) in (int, float)}
+        is_number = bool(numbers_among(texts)) or not are_bands(texts, len(numbers))
     for row, value in enumerate(values, 1):
         if type(value) in (int, float):
             fits = abs(value) <= MAX_MAGNITUDE

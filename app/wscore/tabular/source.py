@@ -29,6 +29,8 @@ class Source:
     chunks: Callable[[], Iterator[tuple[pl.DataFrame, float]]]
     layout: Layout
     notes: list[str] = field(default_factory=list)
+    # The columns, by position, that hold 0.125 and show it as 12.5%.
+    shown_as_percent: frozenset[str] = frozenset()
 
 
 def positions(count: int) -> list[str]:

@@ -1,7 +1,9 @@
 """The summary of a column, gathered chunk by chunk."""
 
+import dataclasses
 import math
 from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from typing import cast
 
 import polars as pl
@@ -9,7 +11,7 @@ import polars as pl
 from wscore.limits import MAX_LEVELS, MAX_NAME_LENGTH
 from wscore.tabular.labels import label_of, match_key
 from wscore.tabular.options import ColumnType
-from wscore.tabular.table import Column
+from wscore.tabular.table import Column, Table
 
 # Spellings are counted before they are merged, so there may be more of them than levels.
 _MAX_SPELLINGS = 4 * MAX_LEVELS
@@ -68,3 +70,24 @@ class ColumnSummarizer:
             return None
         levels = {max(group, key=group.__getitem__): group.total() for group in merged.values()}
         return levels if self._kind == "number" else dict(sorted(levels.items()))
+
+
+def summarised(
+    table: Table, columns: list[Column], chunks: Callable[[Sequence[str]], Iterator[pl.DataFrame]]
+) -> Table:
+    """The table with other rows, which are counted afresh. How `columns` were read is kept."""
+    summarizers = {column.name: ColumnSummarizer(column.name, column.type) for column in columns}
+    rows = 0
+    for chunk in chunks(list(summarizers)):
+        rows += chunk.height
+        for cells in chunk:
+            summarizers[cells.name].add(cells)
+    counted = [
+        summarizers[column.name]
+        .column()
+        .model_copy(update=column.model_dump(include={"gaps", "percent", "identifier"}))
+        for column in columns
+    ]
+    return dataclasses.replace(
+        table, columns=counted, row_count=rows, chunks=chunks, pieces=None, blob_id=None
+    )

@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from pydantic import Field
+
 from wscore.errors import Invalid, listing
 from wscore.schema import Schema
 from wscore.tabular.labels import match_key
-from wscore.tabular.options import ColumnType, Layout
+from wscore.tabular.options import ColumnType, Layout, Percent
 
 if TYPE_CHECKING:
     import polars as pl
@@ -22,6 +24,12 @@ class Column(Schema):
     mean: float | None = None
     levels: dict[str, int] | None = None
     """Rows for each distinct label, in its commonest spelling; null where there are too many."""
+    gaps: list[str] = Field(default_factory=list)
+    """The texts and codes that were read as a gap, with "" for an empty cell."""
+    percent: Percent | None = None
+    """Whether 12.5% was read as 12.5 (`points`) or 0.125 (`fraction`); null if there was no %."""
+    identifier: str | None = None
+    """Why the column names rows and does not describe them. It is no feature unless asked for."""
 
 
 @dataclass(frozen=True)

@@ -12,14 +12,13 @@ from wscore.limits import MAX_CLASSES, MAX_LEVELS
 from wscore.model.features import Feature
 from wscore.stats.arrays import Ints
 from wscore.tabular.labels import match_key
-from wscore.tabular.summary import ColumnSummarizer
+from wscore.tabular.summary import summarised
 from wscore.tabular.table import Column, Table
 from wscore.training.credit import MAX_GROUPS
 from wscore.training.options import TrainingOptions, class_order
 
 Condition = Callable[[pl.Series], pl.Series]
 
-_ID_NAME = re.compile(r"(?i:(^|[\W_])id)$|[a-z]I[dD]$")
 # Below this, the squares of a column's spread underflow.
 _LEAST_RANGE = 1e-100
 # A class of one row, or one spelled like another, is a typo when outnumbered this many times.
@@ -67,14 +66,7 @@ def labelled(table: Table, options: TrainingOptions) -> Table:
             if kept.height:
                 yield kept[list(names)]
 
-    tallies = {column.name: ColumnSummarizer(column.name, column.type) for column in table.columns}
-    rows = 0
-    for frame in chunks(list(tallies)):
-        rows += frame.height
-        for cells in frame:
-            tallies[cells.name].add(cells)
-    columns = [tally.column() for tally in tallies.values()]
-    return dataclasses.replace(table, columns=columns, row_count=rows, chunks=chunks, pieces=None)
+    return summarised(table, table.columns, chunks)
 
 
 def row_numbers(table: Table, options: TrainingOptions, positions: Ints) -> Ints:
@@ -124,12 +116,14 @@ def assign_roles(table: Table, options: TrainingOptions) -> Roles:
             continue
         feature = feature_of(column, coded=column.name in coded)
         reason = "it is protected" if column.name in protected else None
-        if reason := reason or reason_to_drop(column, table.row_count, column.name in asked):
+        asked_for = column.name in asked or column.name in coded
+        if reason := reason or reason_to_drop(column, table.row_count, asked_for):
             notes.append(f"Dropped {listing([column.name])}: {reason}.")
             # A protected amount keeps its range, so that an age of 999 is still referred. A code
             # does not: no applicant may be referred for belonging to a new group.
             is_amount = column.levels is None or len(column.levels) > MAX_GROUPS
-            kept = {"low", "high"} if column.name in protected and is_amount else set()
+            has_range = column.name in protected and is_amount
+            kept = {"low", "high", "gaps", "percent"} if has_range else set()
             feature = Feature(
                 **feature.model_dump(include={"name", "type", *kept}), used=False, nullable=True
             )
@@ -178,14 +172,19 @@ def _refuse_typos(counts: Mapping[str, int]) -> None:
 
 
 def feature_of(column: Column, *, coded: bool) -> Feature:
-    name, nullable = column.name, column.missing > 0
+    gaps = [gap for gap in column.gaps if gap]
+    feature = Feature(
+        name=column.name,
+        type="number",
+        nullable=column.missing > 0,
+        gaps=gaps,
+        percent=column.percent,
+    )
     if column.type == "number" and not coded:
-        return Feature(
-            name=name, type="number", nullable=nullable, low=column.low, high=column.high
-        )
+        return feature.model_copy(update={"low": column.low, "high": column.high})
     levels = None if column.levels is None else list(column.levels)
     # Not validated yet: long texts are refused by name, and only where the column is needed.
-    return Feature.model_construct(name=name, type="category", nullable=nullable, levels=levels)
+    return feature.model_copy(update={"type": "category", "levels": levels})
 
 
 def reason_to_drop(column: Column, rows: int, asked_for: bool) -> str | None:
@@ -193,18 +192,9 @@ def reason_to_drop(column: Column, rows: int, asked_for: bool) -> str | None:
         return "it is empty"
     if column.type == "date":
         return "a date is no feature; derive a number from it, such as an age"
-    if not asked_for and _is_row_number(column, rows):
-        return "it looks like a row identifier; list it in `features` to use it all the same"
+    if column.identifier and not asked_for:
+        return f"it looks like a row identifier ({column.identifier}); `features` can ask for it"
     return None
-
-
-def _is_row_number(column: Column, rows: int) -> bool:
-    low, high = column.low, column.high
-    if low is None or high is None or not (low.is_integer() and high.is_integer()):
-        return False
-    if _ID_NAME.search(column.name):
-        return high - low + 1 >= rows if column.levels is None else len(column.levels) == rows
-    return rows >= 1000 and high - low + 1 == rows and column.mean == (low + high) / 2
 
 
 def check_input(column: Column, feature: Feature, rows: int, *, coded: bool) -> None:

@@ -7,10 +7,12 @@ import polars as pl
 
 from wscore.errors import Fault, Invalid, listing
 from wscore.model.analysis import Performance
+from wscore.model.applicant_tables import applicant_table
 from wscore.model.document import ModelDocument
 from wscore.model.features import Feature
 from wscore.model.frame_inputs import feature_columns, raw_matrix
 from wscore.model.scorer import Scorer
+from wscore.tabular.rows import Rows
 from wscore.tabular.table import Table
 from wscore.training.columns import weight_column
 from wscore.training.performance import Scorekeeper
@@ -20,13 +22,14 @@ _MOST_FAULTS = 20
 
 
 def evaluate(
-    document: ModelDocument, table: Table, target: str | None, weights: str | None
+    document: ModelDocument, data: Rows | Table, target: str | None, weights: str | None
 ) -> Performance:
     """Rows with no label are skipped. A labelled row that cannot be scored is an error."""
     target = target or (document.training.target if document.training else None)
     if target is None:
         raise Invalid.at("target", "Give `target`, the column that holds the true classes.")
     classes, features = document.classes, document.features
+    table = applicant_table(features, data)
     label = table.column(target, "target").name
     truth = Feature(name=label, type="category", levels=classes, nullable=True)
     weight = weight_column(table, weights)
@@ -40,7 +43,7 @@ def evaluate(
     for first_row, frame in _slices(table, list(names), SLICE_CELLS // width):
         codes, faults = raw_matrix(frame, [truth], first_row)
         labels = np.nan_to_num(codes[:, 0], nan=-1).astype(np.int64)
-        raw, bad_cells = raw_matrix(frame, features, first_row)
+        raw, bad_cells = raw_matrix(frame, features, first_row, strict=scorer.inputs.strict)
         scored = scorer.score(raw, bad_cells, distances=False, first_row=first_row)
         faults += [fault for fault in scored.faults if labels[(fault.row or 0) - first_row] >= 0]
         if faults:

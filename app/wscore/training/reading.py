@@ -1,6 +1,6 @@
 """Reading a file when the training options are known."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from wscore.errors import Invalid
 from wscore.tabular.labels import match_key
@@ -12,8 +12,14 @@ from wscore.training.options import TrainingOptions
 def read_for_training(
     read_with: Callable[[ReadOptions], Table], read: ReadOptions, options: TrainingOptions
 ) -> Table:
-    """A word among numbers is no fault in a column that is ignored, or is one of categories."""
-    lenient = {match_key(name) for name in (*options.ignore, *options.categorical)}
+    return read_leniently(read_with, read, [*options.ignore, *options.categorical])
+
+
+def read_leniently(
+    read_with: Callable[[ReadOptions], Table], read: ReadOptions, names: Iterable[str]
+) -> Table:
+    """A word among numbers is no fault in these columns, such as ignored ones and categories."""
+    lenient = set(map(match_key, names))
     lenient -= {match_key(name) for name in read.types}
     while True:
         try:

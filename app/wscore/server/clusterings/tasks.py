@@ -9,7 +9,7 @@ from wscore.limits import MIB
 from wscore.server.clusterings import service, storage
 from wscore.server.clusterings.schemas import Client, ClusteringCreate
 from wscore.server.datasets.schemas import Data, StoredTable
-from wscore.server.datasets.tables import get_table, keep_table, open_table
+from wscore.server.datasets.tables import get_data, get_table, keep_table, open_table
 from wscore.server.jobs.task_context import Reply, TaskContext, accepted
 
 
@@ -40,5 +40,5 @@ def assign_one(work: TaskContext, clustering_id: str) -> Assignment:
 
 def assign_many(work: TaskContext, clustering_id: str) -> dict[str, Any]:
     done, data = storage.load(work.db, clustering_id), work.body.json(Data)
-    clusters, memberships = assigning.many(done, get_table(work, data.rows, data.dataset_id))
+    clusters, memberships = assigning.many(done, get_data(work, data.rows, data.dataset_id))
     return {"labels": clusters, "memberships": memberships}

@@ -1,8 +1,6 @@
 """How a task gets a `Table`, from rows, a dataset or an upload, and keeps one for a job."""
 
-from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
 
 from wscore.errors import Forbidden, Invalid
 from wscore.server.datasets import service
@@ -11,18 +9,23 @@ from wscore.server.db import blobs, reach
 from wscore.server.db.database import Database
 from wscore.server.jobs.body import Upload
 from wscore.server.jobs.task_context import TaskContext
+from wscore.tabular.identifiers import with_identifiers
 from wscore.tabular.options import ReadOptions
 from wscore.tabular.parquet_chunks import ParquetChunks, pack
 from wscore.tabular.reading import read_table, table_from_rows
+from wscore.tabular.rows import Rows
 from wscore.tabular.table import Table
-
-Rows = Sequence[Mapping[str, Any]]
 
 
 def get_table(work: TaskContext, rows: Rows | None, dataset_id: str | None) -> Table:
+    data = get_data(work, rows, dataset_id)
+    return data if isinstance(data, Table) else table_from_rows(data)
+
+
+def get_data(work: TaskContext, rows: Rows | None, dataset_id: str | None) -> Rows | Table:
     """The data of a request, which gives one of the two."""
     if rows is not None and dataset_id is None:
-        return table_from_rows(rows)
+        return rows
     if rows is None and dataset_id is not None:
         # Scoring or assigning a dataset would show its rows to a key that may not read them.
         if not work.caller.may("train"):
@@ -62,4 +65,6 @@ def open_table(db: Database, stored: StoredTable, *, read_once: bool = False) ->
         partial(blobs.read_chunk, db, stored.blob_id),
         None if read_once else stored.row_count,
     )
-    return Table(**dict(stored), chunks=pieces.chunks)
+    table = Table(**dict(stored), chunks=pieces.chunks)
+    # Version 0.1.0 did not store which columns are identifiers.
+    return table if "identifier" in stored.columns[0].model_fields_set else with_identifiers(table)

@@ -7,7 +7,7 @@ from wscore.errors import Invalid
 from wscore.model.analysis import Performance
 from wscore.parsing import validate
 from wscore.server.datasets.schemas import StoredTable
-from wscore.server.datasets.tables import get_table, keep_table, open_table, read_upload
+from wscore.server.datasets.tables import get_data, get_table, keep_table, open_table, read_upload
 from wscore.server.jobs.task_context import Reply, TaskContext, accepted
 from wscore.server.models import store
 from wscore.server.models.tasks import create
@@ -90,5 +90,5 @@ def from_coefficients(work: TaskContext) -> Reply:
 def evaluate(work: TaskContext, model: str) -> Performance:
     document = store.load(work.db, model).document
     body = work.body.json(EvaluationCreate)
-    table = get_table(work, body.rows, body.dataset_id)
-    return evaluation.evaluate(document, table, body.target, body.weights)
+    data = get_data(work, body.rows, body.dataset_id)
+    return evaluation.evaluate(document, data, body.target, body.weights)

@@ -1,0 +1,51 @@
+"""JSON rows or a stored table, as a model reads them."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from wscore.errors import Invalid, listing
+from wscore.model.features import Feature
+from wscore.model.frame_inputs import feature_columns
+from wscore.model.percentages import in_model_units
+from wscore.tabular.labels import match_key
+from wscore.tabular.rows import Rows, table_from_rows
+from wscore.tabular.table import Column, Table
+
+
+def applicant_table(features: Sequence[Feature], data: Rows | Table) -> Table:
+    """A table for `raw_matrix`, which checks the cells as scoring does."""
+    if not isinstance(data, Table):
+        return table_from_rows(data, as_sent=[feature.name for feature in features])
+    names = feature_columns([column.name for column in data.columns], features)
+    pairs = {names[f.name]: (f, data.column(f.name, f.name)) for f in features if f.name in names}
+    levels = {name: _level_read_as_gap(*pair) for name, pair in pairs.items()}
+
+    def conformed(cells: pl.Series) -> pl.Series:
+        if cells.name not in pairs:
+            return cells
+        if level := levels[cells.name]:
+            return cells.cast(pl.String).fill_null(level)
+        feature, column = pairs[cells.name]
+        return in_model_units(cells, column.percent, feature)
+
+    def chunks(wanted: Sequence[str]) -> Iterator[pl.DataFrame]:
+        return (pl.DataFrame(list(map(conformed, chunk))) for chunk in data.chunks(wanted))
+
+    return dataclasses.replace(data, chunks=chunks, pieces=None, blob_id=None)
+
+
+def _level_read_as_gap(feature: Feature, column: Column) -> str | None:
+    """A dataset takes NA for a gap, though the model may know it as a level."""
+    levels = set(map(match_key, feature.levels or []))
+    lost = [gap for gap in column.gaps if match_key(gap) in levels]
+    if not (lost and column.missing and feature.used):
+        return None
+    if len(set(map(match_key, column.gaps))) > 1:
+        raise Invalid.at(
+            column.name,
+            f"The data was read with {listing(lost)} as a gap in {listing([column.name])}, but the "
+            "model knows that as a level. Upload it again with `read.missing` leaving it out.",
+        )
+    return lost[0]
