@@ -18,7 +18,7 @@ from benchmarks.load import encode
 from wscore.server.callers import ADMIN
 from wscore.server.db.database import Database
 from wscore.server.decisions import record as records
-from wscore.server.decisions import service as decisions
+from wscore.server.decisions import search
 from wscore.server.ids import new_id
 from wscore.server.models import store
 
@@ -121,7 +121,7 @@ def clusterings(timings, frame, dataset):
 
 def crowd(db, model_id, decision_id):
     """Copies of one model and one decision, written straight to the database."""
-    document, seed = store.load(db, model_id).document, decisions.get(db, ADMIN, decision_id)
+    document, seed = store.load(db, model_id).document, search.get(db, ADMIN, decision_id).record
     with db.write() as connection:
         for _ in range(MODELS):
             store.prepare(document, key_id=ADMIN.id, name=None).save(connection)

@@ -77,6 +77,7 @@ def _add_applicants() -> None:
     op.create_table(
         "reference_buckets",
         Column("blob_id", Id, ForeignKey("blobs.id"), primary_key=True),
+        Column("part", Integer, primary_key=True),
         Column("bucket", Integer, primary_key=True, index=True),
         Column("entries", LargeBinary, nullable=False),
     )

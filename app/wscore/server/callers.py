@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Scope = Literal["score", "train", "audit", "admin"]
+Scope = Literal["score", "train", "audit", "review", "admin"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -116,6 +116,8 @@ def _prepare(settings: Settings) -> None:
         sys.exit(f"wscore: WSCORE_DATA_DIR: cannot use {settings.data_dir}: {error.strerror}")
     with closing(Database(settings.database)) as db:
         migrate(db)
+        if settings.retention_days:
+            db.allow_shrinking()
 
 
 def _check_address(host: str, port: int) -> None:

@@ -18,6 +18,7 @@ from wscore.server import logs
 from wscore.server.callers import ADMIN
 from wscore.server.db import blobs
 from wscore.server.db.database import MAX_CONNECTIONS, Database
+from wscore.server.decisions import retention
 from wscore.server.decisions.recorder import Recorder
 from wscore.server.jobs import warming
 from wscore.server.jobs.pool import Pool, TaskRequest
@@ -61,6 +62,7 @@ async def running(settings: Settings) -> AsyncIterator[Running]:
         asyncio.create_task(_compile_once(state, recorder.singles.is_live)),
         asyncio.create_task(state.runner.serve(settings.job_slots)),
         asyncio.create_task(_sweep_regularly(state)),
+        asyncio.create_task(retention.keep_up(db, settings.retention_days)),
     ]
     try:
         with _also_on_stop(state.runner.end_waits):

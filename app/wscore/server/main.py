@@ -32,6 +32,7 @@ from wscore.server.models import report_routes as reports
 from wscore.server.models import routes as models
 from wscore.server.models import training_routes as training
 from wscore.server.monitoring import routes as monitoring
+from wscore.server.outcomes import routes as outcomes
 from wscore.server.page import routes as page
 from wscore.server.settings import Settings
 from wscore.server.web import addresses, health, openapi, problems
@@ -49,6 +50,7 @@ _FEATURES = (
     decisions,
     aliases,
     monitoring,
+    outcomes,
     datasets,
     clusterings,
     reports,

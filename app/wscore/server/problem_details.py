@@ -12,6 +12,7 @@ from wscore.schema import Schema
 from wscore.server import logs
 
 _READ_ONLY_STANDBY = "25006"
+_OVER_A_LIMIT = "54"
 
 
 class ProblemRead(Schema):
@@ -44,9 +45,8 @@ def as_problem(error: BaseException) -> Problem:
     """Faults of the machine become 503; anything unforeseen is logged and becomes 500."""
     if isinstance(error, Problem):
         return error
-    cause = getattr(error, "orig", None) or error
-    away = isinstance(error, exc.OperationalError | exc.InterfaceError | exc.TimeoutError)
-    if away or getattr(cause, "sqlstate", None) == _READ_ONLY_STANDBY:
+    if database_is_away(error):
+        cause = getattr(error, "orig", None) or error
         reason = (
             cause.sqlite_errorname if isinstance(cause, sqlite3.Error) else type(cause).__name__
         )
@@ -62,6 +62,13 @@ def as_problem(error: BaseException) -> Problem:
         return out_of_memory()
     logs.write("error", "unexpected error", **logs.describe(error))
     return Problem("The service failed unexpectedly. Its log has the details.")
+
+
+def database_is_away(error: BaseException) -> bool:
+    """Whether the database failed for a cause other than the values that it was given."""
+    state = getattr(getattr(error, "orig", None), "sqlstate", None) or ""
+    away = isinstance(error, exc.OperationalError | exc.InterfaceError | exc.TimeoutError)
+    return (away and not state.startswith(_OVER_A_LIMIT)) or state == _READ_ONLY_STANDBY
 
 
 def out_of_memory() -> Problem:

@@ -37,6 +37,7 @@ class Settings(BaseSettings):
     task_slots: PositiveInt = 4
     job_memory_mib: PositiveInt = Field(default_factory=lambda: _memory_mib() // 2)
     work_memory_mib: PositiveInt = Field(default_factory=lambda: _memory_mib() * 3 // 4)
+    retention_days: Annotated[float, Field(gt=0, le=100_000)] | None = None
     dask_scheduler: str | None = None
     log_level: Literal["info", "warning"] = "info"
 

@@ -8,21 +8,25 @@ from wscore.server.main import create_api
 from wscore.server.settings import Settings
 
 OPEN = """
-GET /healthz, GET /readyz, GET /openapi.json, GET /docs, GET /docs/oauth2-redirect,
+GET /healthz, GET /readyz, GET /openapi.json, GET /docs,
 GET /static-offline-docs, GET /, GET /page/_
 """
 # Stated here by hand, so that widening a route's scopes takes two deliberate changes.
 GUARDED = {
     "": "POST /v1/keys, GET /v1/keys, DELETE /v1/keys/_, POST /v1/decisions/erase",
     "score": "POST /v1/models/_/score, POST /v1/models/_/score/batch, POST /v1/models/_/score/file",
+    "review": "POST /v1/decisions/_/review",
+    "audit review": "GET /v1/decisions, GET /v1/referrals",
+    "score audit review": "GET /v1/decisions/_",
     "audit": """
-        GET /v1/decisions, GET /v1/decisions/export, POST /v1/decisions/_/replay, GET /v1/events,
+        GET /v1/decisions/export, POST /v1/decisions/_/replay, GET /v1/events,
         GET /v1/models/_/drift, GET /v1/models/_/comparison, GET /v1/models/_/performance
     """,
     "train": """
         POST /v1/models, POST /v1/models/from-file, POST /v1/models/from-statistics,
         POST /v1/models/from-coefficients, POST /v1/models/import, DELETE /v1/models/_,
         POST /v1/models/_/evaluate, POST /v1/models/_/derive, POST /v1/outcomes,
+        POST /v1/outcomes/from-file,
         PUT /v1/aliases/_, DELETE /v1/aliases/_, POST /v1/aliases/_/rollback,
         POST /v1/datasets, GET /v1/datasets, GET /v1/datasets/_, DELETE /v1/datasets/_,
         GET /v1/datasets/_/rows, POST /v1/clusterings, DELETE /v1/clusterings/_,
@@ -36,14 +40,15 @@ GUARDED = {
         GET /v1/clusterings/_/tree, GET /v1/clusterings/_/report,
         GET /v1/clusterings/_/charts/_.svg
     """,
-    "score audit": "GET /v1/decisions/_, GET /v1/decisions/_/rows",
+    "score audit": "GET /v1/decisions/_/rows",
     "score train": """
         POST /v1/clusterings/_/assign, POST /v1/clusterings/_/assign/batch,
         POST /v1/jobs/_/cancel, DELETE /v1/jobs/_
     """,
     "score train audit": """
-        GET /v1/models/_/schema, GET /v1/jobs, GET /v1/jobs/_, GET /metrics, GET /v1/keys/me
+        GET /v1/models/_/schema, GET /v1/jobs, GET /v1/jobs/_, GET /metrics
     """,
+    "score train audit review": "GET /v1/keys/me",
 }
 
 
@@ -64,7 +69,9 @@ def test_every_route_is_listed():
 
 
 def test_each_route_admits_its_scopes_and_no_other(sqlite_server):
-    clients = {s: sqlite_server.client_for(s) for s in ("score", "train", "audit", "admin")}
+    clients = {
+        s: sqlite_server.client_for(s) for s in ("score", "train", "audit", "review", "admin")
+    }
     stranger = sqlite_server.client_with(None)
     for (method, path), scopes in ADMITS.items():
         # An unknown parameter ends an admitted call early. Without one, scoring takes a short cut.

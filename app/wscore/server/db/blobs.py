@@ -5,23 +5,29 @@ lives while it has an owner; `sweep` removes the rest, so a crash leaves nothing
 """
 
 import time
+from collections import deque
 from collections.abc import Iterable, Iterator
 
-from sqlalchemy import Connection, delete, exists, insert, select, update
+from sqlalchemy import Column, Connection, delete, exists, func, insert, select, tuple_, update
 
 from wscore.errors import NotFound
 from wscore.server.db.database import Database
-from wscore.server.db.pacing import Pace
-from wscore.server.db.tables import blob_owners, blob_pieces, blobs
+from wscore.server.db.pacing import ROW_BYTES, Pace
+from wscore.server.db.tables import blob_owners, blob_pieces, blobs, reference_buckets
 
 _UNCLAIMED_SECONDS = 3600
 
 
 def write(db: Database, blob_id: str, chunks: Iterable[bytes]) -> None:
+    write_numbered(db, blob_id, enumerate(chunks))
+
+
+def write_numbered(db: Database, blob_id: str, chunks: Iterable[tuple[int, bytes]]) -> None:
+    """A draft for `exchange` has only some numbers."""
     this = blobs.c.id == blob_id
     db.execute(insert(blobs).values(id=blob_id, chunk_count=0, keep_until=_after_grace()))
     pace, alive = Pace(db), update(blobs).where(this, blobs.c.keep_until.is_not(None))
-    for number, chunk in enumerate(chunks):
+    for number, chunk in chunks:
         size = pace.step_bytes
         for piece, start in enumerate(range(0, len(chunk) or 1, size)):
             place = {"blob_id": blob_id, "chunk": number, "piece": piece}
@@ -43,9 +49,13 @@ def chunk_count(db: Database, blob_id: str) -> int:
 
 
 def read_chunk(db: Database, blob_id: str, chunk: int) -> bytes:
-    query = select(blob_pieces.c.data).filter_by(blob_id=blob_id, chunk=chunk)
     with db.read() as connection:
-        pieces = connection.scalars(query.order_by(blob_pieces.c.piece)).all()
+        return fetch_chunk(connection, blob_id, chunk)
+
+
+def fetch_chunk(connection: Connection, blob_id: str, chunk: int) -> bytes:
+    query = select(blob_pieces.c.data).filter_by(blob_id=blob_id, chunk=chunk)
+    pieces = connection.scalars(query.order_by(blob_pieces.c.piece)).all()
     if not pieces:
         raise _deleted()
     return b"".join(pieces)
@@ -65,6 +75,19 @@ def claim(connection: Connection, blob_id: str, owner_id: str) -> None:
         connection.execute(insert(blob_owners), owner)
 
 
+def exchange(connection: Connection, blob_id: str, draft_id: str) -> None:
+    """Put a draft's chunks in place of a blob's, and those in the draft, which a sweep removes.
+
+    Only keys change, so this is quick however large the chunks are.
+    """
+    piece, move = blob_pieces.c, update(blob_pieces)
+    drafted = connection.scalars(select(piece.chunk).filter_by(blob_id=draft_id).distinct()).all()
+    old = move.filter_by(blob_id=blob_id).where(piece.chunk.in_(drafted))
+    connection.execute(old.values(blob_id=draft_id, piece=-1 - piece.piece))
+    new = move.filter_by(blob_id=draft_id).where(piece.piece >= 0)
+    connection.execute(new.values(blob_id=blob_id))
+
+
 def release(connection: Connection, *owner_ids: str) -> None:
     """Give up the owners' blobs. The next sweep removes those that have no other owner."""
     owned = delete(blob_owners).where(blob_owners.c.owner_id.in_(owner_ids))
@@ -78,17 +101,33 @@ def abandon(connection: Connection, blob_ids: Iterable[str]) -> None:
 
 
 def sweep(db: Database) -> None:
+    deque(sweeping(db), maxlen=0)
+
+
+def sweeping(db: Database) -> Iterator[None]:
+    """A sweep that yields after each of its short transactions."""
     unowned = ~exists().where(blob_owners.c.blob_id == blobs.c.id)
     expired = blobs.c.keep_until < time.time()
     for blob in db.all(select(blobs).where(unowned, expired | blobs.c.keep_until.is_(None))):
         this = blobs.c.id == blob.id
         doomed = db.execute(update(blobs).where(this, unowned, expired).values(keep_until=None))
         if doomed or blob.keep_until is None:
-            pace, places = Pace(db), select(*blob_pieces.primary_key).filter_by(blob_id=blob.id)
-            for place in db.all(places):
-                with pace.step():
-                    db.execute(delete(blob_pieces).filter_by(**place._asdict()))
+            yield from _delete_contents(db, blob_pieces.c.data, blob.id)
+            yield from _delete_contents(db, reference_buckets.c.entries, blob.id)
             db.execute(delete(blobs).where(this))
+
+
+def _delete_contents(db: Database, data: Column[bytes], blob_id: str) -> Iterator[None]:
+    _, *key = data.table.primary_key
+    sizes = select(func.length(data), *key).filter_by(blob_id=blob_id).order_by(*key)
+    pace, rows, held = Pace(db, patient=True), db.all(sizes), 0
+    for row in rows:
+        if (held := held + row[0] + ROW_BYTES) >= pace.step_bytes or row is rows[-1]:
+            some = delete(data.table).filter_by(blob_id=blob_id).where(tuple_(*key) <= row[1:])
+            with pace.step():
+                db.execute(some)
+            held = 0
+            yield
 
 
 def _after_grace() -> float:

@@ -1,10 +1,11 @@
 """Connections to SQLite or Postgres."""
 
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from sqlalchemy import URL, Connection, Executable, Row, Table, create_engine, event
 from sqlalchemy.dialects import postgresql, sqlite
@@ -15,10 +16,13 @@ from wscore.server.ids import new_id
 
 MAX_CONNECTIONS = 16
 _DISK_FULL = "53100"
+_BUSY_TIMEOUT = "busy_timeout = 10000"
+_PAGE_BYTES = 16_384
+_CHECKPOINT_TRIES = 50
 _SQLITE_PRAGMAS = (
-    "busy_timeout = 10000",
+    _BUSY_TIMEOUT,
     # Large pages make batches and blobs cheaper to write. The size is fixed at creation.
-    "page_size = 16384",
+    f"page_size = {_PAGE_BYTES}",
     "wal_autocheckpoint = 512",
     "synchronous = FULL",
     # On macOS a plain fsync leaves the data in the drive's cache. Other systems ignore this.
@@ -83,15 +87,45 @@ class Database:
         """An insert that has the `on_conflict_*` methods."""
         return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
 
-    def checkpoint(self, mode: Literal["PASSIVE", "TRUNCATE"] = "PASSIVE") -> None:
-        """Copy SQLite's write-ahead log into the database."""
+    def checkpoint(self) -> None:
+        """Copy what can be copied of SQLite's write-ahead log into the database. Nobody waits."""
         if self.is_sqlite:
             with self.read() as connection:
-                connection.exec_driver_sql(f"PRAGMA wal_checkpoint({mode})").all()
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").all()
 
-    def forget_deleted(self) -> None:
-        """The log still holds the old pages of deleted rows."""
-        self.checkpoint("TRUNCATE")
+    def forget_deleted(self) -> bool:
+        """Empty SQLite's log, which holds the old pages of deleted rows. False if it is in use."""
+        with self.read() as connection:
+            # While a checkpoint waited for a reader, it would keep every writer out.
+            connection.exec_driver_sql("PRAGMA busy_timeout = 0")
+            try:
+                for _ in range(_CHECKPOINT_TRIES):
+                    self.checkpoint()
+                    if not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one().busy:
+                        return True
+                    time.sleep(0.005)
+            finally:
+                connection.exec_driver_sql(f"PRAGMA {_BUSY_TIMEOUT}")
+        return False
+
+    def allow_shrinking(self) -> None:
+        """Rewrites SQLite's file, once. It then keeps a map of its pages, at a small cost."""
+        if self.is_sqlite:
+            with self.read() as connection:
+                if not connection.exec_driver_sql("PRAGMA auto_vacuum").scalar_one():
+                    connection.exec_driver_sql("PRAGMA auto_vacuum = INCREMENTAL")
+                    connection.exec_driver_sql("VACUUM")
+
+    def shrink(self, most_bytes: int) -> bool:
+        """Give some of SQLite's free pages back to the file system. False once none were left."""
+        with self.read() as connection:
+            free = "SELECT freelist_count FROM pragma_freelist_count, pragma_auto_vacuum"
+            if not connection.exec_driver_sql(f"{free} WHERE auto_vacuum").scalar():
+                return False
+            # The statement frees one page at each step, and only a script is stepped to its end.
+            driver: Any = connection.connection.driver_connection
+            driver.executescript(f"PRAGMA incremental_vacuum({most_bytes // _PAGE_BYTES})")
+            return True
 
     def check_room(self) -> None:
         """Raise while Postgres's disk is full: it goes on taking small updates, but no new rows."""

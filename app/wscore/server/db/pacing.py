@@ -15,11 +15,15 @@ from wscore.server.ids import first_id_at
 _LIVE_DECISIONS = 5
 _LOOK_EVERY_SECONDS = 0.1
 REST_FOR_EACH_SECOND = 3
+# What writing or deleting an indexed row costs, beside its own bytes.
+ROW_BYTES = 512
 
 
 class Pace:
-    def __init__(self, db: Database) -> None:
-        self._db = db
+    def __init__(self, db: Database, *, patient: bool = False) -> None:
+        """`patient` work leaves SQLite's lock free half the time, so that even a lone decision,
+        which only polls for it, soon gets it."""
+        self._db, self._always_rests = db, patient and db.is_sqlite
         self._live, self._next_look = False, 0.0
 
     @property
@@ -35,6 +39,8 @@ class Pace:
             # Otherwise a decision's commit would be the one to find the log full.
             self._db.checkpoint()
             time.sleep(min(REST_FOR_EACH_SECOND * (time.monotonic() - began), 0.1))
+        elif self._always_rests:
+            time.sleep(min(time.monotonic() - began, 0.1))
 
     def _scoring_is_live(self) -> bool:
         if time.monotonic() > self._next_look:

@@ -239,6 +239,7 @@ reference_buckets = Table(
     "reference_buckets",
     metadata,
     Column("blob_id", Id, ForeignKey("blobs.id"), primary_key=True),
+    Column("part", Integer, primary_key=True),
     Column("bucket", Integer, primary_key=True, index=True),
     Column("entries", LargeBinary, nullable=False),
 )

@@ -1,18 +1,25 @@
-"""Batches too large to score between other requests."""
+"""Batches too large to score between other requests, and those whose rows have references."""
 
 from typing import Any
 
 import orjson
 import polars as pl
 
-from wscore.model.frame_inputs import feature_columns
+from wscore.limits import MIB
+from wscore.model.applicant_tables import applicant_table
+from wscore.model.frame_inputs import feature_columns, plain_cells
 from wscore.server.datasets.tables import get_table
-from wscore.server.decisions import batch
+from wscore.server.db import blobs
+from wscore.server.decisions import batch, reference_writing
 from wscore.server.decisions import record as records
-from wscore.server.decisions.scoring_schemas import Batch, ScoreOptions
+from wscore.server.decisions.record import Record
+from wscore.server.decisions.scoring_schemas import Batch, BatchOptions
 from wscore.server.jobs.task_context import Reply, TaskContext
 from wscore.server.models import store
 from wscore.server.models.store import StoredScorer
+
+# Scoring waits while one database row is written or erased, so larger bodies go in a blob.
+_MOST_BYTES_IN_A_ROW = 2 * MIB
 
 
 def score_batch(
@@ -24,22 +31,43 @@ def score_batch(
     if request and request.dataset_id:
         body = _with_columns(work, scorer, request)
         request = batch.parse(body)
-    applicants = batch.read(scorer, body, request, ScoreOptions(**options))
+    applicants = batch.read(scorer, body, request, BatchOptions(**options))
     record = batch.decide(scorer, body, applicants, records.Origin(*origin), arrow=arrow)
-    with work.db.read() as connection:
-        (kept,) = records.write(connection, [record])
-    if isinstance(kept, Exception):
-        raise kept
+    kept = _keep(work, record, applicants.references)
     return Reply(kept.response, media_type=kept.media_type, headers=kept.headers)
+
+
+def _keep(work: TaskContext, record: Record, cells: list[Any] | None) -> Record:
+    """Commit the record, and return the one to answer with, which a retry may have made."""
+    stored, column = record, record.reference_column
+    if column or len(record.request) + len(record.response) > _MOST_BYTES_IN_A_ROW:
+        references = [reference_writing.of_values(cells or [], column)] if column else []
+        blob_id = work.write_blob([record.request, record.response])
+        reference_writing.write(work.db, blob_id, references)
+        stored = record._replace(request=b"", response=b"", blob_id=blob_id)
+    with work.commit() as connection:
+        (kept,) = records.write(connection, [stored])
+        if isinstance(kept, Exception):
+            raise kept
+        if kept is stored and stored.blob_id:
+            blobs.claim(connection, stored.blob_id, stored.id)
+    return record if kept is stored else kept
 
 
 def _with_columns(work: TaskContext, scorer: StoredScorer, request: Batch) -> bytes:
     """The dataset's columns go into the record, which must outlive the dataset."""
-    table = get_table(work, None, request.dataset_id)
+    features = scorer.document.features
+    table = applicant_table(features, get_table(work, None, request.dataset_id))
     batch.check_size(scorer, table.row_count)
-    names = feature_columns([column.name for column in table.columns], scorer.document.features)
+    names = feature_columns([column.name for column in table.columns], features)
     frame = pl.concat(table.chunks(list(names.values())))
-    columns = {feature: frame.get_column(name).to_list() for feature, name in names.items()}
-    return orjson.dumps(
-        request.model_dump(include={"reference", "canonical"}) | {"columns": columns}
-    )
+    columns = {
+        feature.name: plain_cells(frame.get_column(names[feature.name]), feature)
+        for feature in features
+        if feature.name in names
+    }
+    if (column := request.reference_column) and column not in columns:
+        cells = pl.concat(table.chunks([table.column(column, "reference_column").name]))
+        columns[column] = reference_writing.of_cells(cells.to_series(), column).to_list()
+    options = request.model_dump(include={"reference", "canonical", "reference_column"})
+    return orjson.dumps(options | {"columns": columns})

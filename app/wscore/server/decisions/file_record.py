@@ -1,8 +1,11 @@
-"""Reading a file decision back: to download it, replay it, or watch its applicants for drift."""
+"""A file decision's stored rows: reading them, replaying them, and erasing some."""
 
+from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
-from typing import NamedTuple
+from itertools import accumulate, groupby
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -15,11 +18,14 @@ from wscore.server.db import blobs
 from wscore.server.db.database import Database
 from wscore.server.decisions.file_schemas import FileAnswer
 from wscore.server.decisions.record import Record
+from wscore.server.decisions.scored_chunks import class_counts
 from wscore.stats.arrays import Floats
-from wscore.tabular.parquet_chunks import ParquetChunks
+from wscore.tabular.parquet_chunks import ParquetChunks, pack
+
+ERASED = "This row has been erased."
 
 
-class Logged(NamedTuple):
+class LoggedChunk(NamedTuple):
     """One chunk. The rows in `faults`, counted from 1 in the chunk, were not scored."""
 
     raw: Floats
@@ -39,14 +45,14 @@ def scored_rows(db: Database, record: Record, columns: list[str]) -> Iterator[pl
     return ParquetChunks(names, count, partial(blobs.read_chunk, db, blob_id)).chunks(columns)
 
 
-def logged_chunks(db: Database, scorer: Scorer, record: Record) -> Iterator[Logged]:
+def logged_chunks(db: Database, scorer: Scorer, record: Record) -> Iterator[LoggedChunk]:
     """The inputs and outputs, in row order. `scorer` is the model that made the decision."""
     answer = answer_of(record)
     for rows in scored_rows(db, record, [*answer.inputs.values(), *answer.added_columns]):
         errors = rows["error"]
         faults = [Fault(errors[row], None, row + 1) for row in errors.is_not_null().arg_true()]
         raw, faults = read_inputs(scorer, answer.inputs, Chunk(rows, faults))
-        yield Logged(raw, faults, rows[answer.added_columns])
+        yield LoggedChunk(raw, faults, rows[answer.added_columns])
 
 
 def replays_exactly(db: Database, scorer: Scorer, record: Record) -> bool:
@@ -54,3 +60,49 @@ def replays_exactly(db: Database, scorer: Scorer, record: Record) -> bool:
         answer_frame(scorer, scorer.score(raw, faults)).equals(answers)
         for raw, faults, answers in logged_chunks(db, scorer, record)
     )
+
+
+class FileRows:
+    """Single rows, each of which costs the reading of its chunk only."""
+
+    def __init__(self, db: Database, record: Record) -> None:
+        self._db, self._blob_id, self.answer = db, record.blob_id or "", answer_of(record)
+        # 0.1.0 did not record the sizes.
+        sizes = self.answer.chunk_rows or map(len, scored_rows(db, record, ["error"]))
+        self._rows_before = [0, *accumulate(sizes)]
+        self._open: dict[int, pl.DataFrame] = {}
+
+    def row(self, row: int) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Its own cells, and those that were added."""
+        number = self._chunk_of(row)
+        cells = self._chunk(number).row(row - self._rows_before[number] - 1, named=True)
+        own, added = self.answer.own_columns, self.answer.added_columns
+        return {name: cells[name] for name in own}, {name: cells[name] for name in added}
+
+    def without(self, rows: list[int]) -> Iterator[tuple[int, bytes]]:
+        """Each chunk that changes, by its number, with these rows empty but for their `error`.
+
+        The rows must be in order. `answer` then no longer counts them.
+        """
+        for number, some in groupby(rows, self._chunk_of):
+            chunk = self._chunk(number)
+            places = [row - self._rows_before[number] - 1 for row in some]
+            classes = Counter(self.answer.class_counts)
+            classes.subtract(class_counts(chunk[places]))
+            errors = self.answer.error_count - chunk[places]["error"].count()
+            counts = {"class_counts": dict(classes), "error_count": errors}
+            self.answer = self.answer.model_copy(update=counts)
+            # Gathering by a null position gives a null of any type.
+            blanked = chunk[pl.int_range(len(chunk), eager=True).scatter(places, None)]
+            yield number, pack(blanked.with_columns(blanked["error"].scatter(places, ERASED)))
+
+    def _chunk_of(self, row: int) -> int:
+        return bisect_left(self._rows_before, row) - 1
+
+    def _chunk(self, number: int) -> pl.DataFrame:
+        if number not in self._open:
+            self._open = {
+                number: pl.read_parquet(blobs.read_chunk(self._db, self._blob_id, number))
+            }
+            self._open[number].columns = self.answer.own_columns + self.answer.added_columns
+        return self._open[number]

@@ -10,6 +10,9 @@ class FileScoring(FileForm):
     """As in the query."""
     reference: Name | None = Field(default=None, examples=["portfolio-march"])
     """Your own name for the file, by which its decision can be found and erased."""
+    reference_column: Name | None = Field(default=None, examples=[""])
+    """The column that holds each applicant's own reference, by which that row alone can be found,
+    given an outcome and erased."""
 
 
 class FileRequest(Schema):
@@ -19,6 +22,7 @@ class FileRequest(Schema):
     sha256: str
     read: ReadOptions
     reference: str | None
+    reference_column: str | None = None
 
 
 class FileAnswer(Schema):
@@ -38,3 +42,5 @@ class FileAnswer(Schema):
     """Those that were read as numbers. A chunk holds one as text where it has a bad cell."""
     layout: Layout
     notes: list[str]
+    chunk_rows: list[int] | None = None
+    """How many rows each chunk holds."""

@@ -7,14 +7,17 @@ from functools import partial
 from pathlib import Path, PurePath
 from typing import Any
 
+import numpy as np
+import polars as pl
+
 from wscore.errors import Unavailable
 from wscore.model.applicant_file import ApplicantFile, Chunk
 from wscore.model.file_scoring import own_names, rows_in_a_chunk, with_one_type
 from wscore.model.scorer import Scorer
 from wscore.server.datasets.tasks import file_reply, printable
 from wscore.server.db import blobs
+from wscore.server.decisions import job_erasure, reference_writing, row_sets, search
 from wscore.server.decisions import record as records
-from wscore.server.decisions import service as decisions
 from wscore.server.decisions.file_record import answer_of, scored_rows
 from wscore.server.decisions.file_schemas import FileAnswer, FileRequest, FileScoring
 from wscore.server.decisions.record import Origin, Record
@@ -46,8 +49,11 @@ def score_file(
         sha256=sha256_of(upload.path, ReadOptions()),
         read=form.read,
         reference=form.reference,
+        reference_column=form.reference_column,
     )
-    must_match = request.model_dump_json(exclude={"filename"}).encode()
+    # Without `reference_column`, a retry must still match a request that 0.1.0 recorded.
+    ignored = {"filename"} if form.reference_column else {"filename", "reference_column"}
+    must_match = request.model_dump_json(exclude=ignored).encode()
     origin = records.origin(work.caller.id, model, idempotency_key, must_match)
     earlier = _earlier(work, origin)
     if not earlier:
@@ -78,6 +84,8 @@ def _submit(
             request=request.model_dump(),
             origin=list(origin),
         )
+        if request.reference and not request.reference_column:
+            job_erasure.name(connection, job.id, request.reference)
     return accepted(job)
 
 
@@ -87,13 +95,32 @@ def score_stored_file(
     if earlier := _earlier(work, Origin(*origin)):
         with work.commit(_result(earlier)):
             return
-    with (path := work.scratch / "upload").open("wb") as file:
-        file.writelines(blobs.read(work.db, blob_id))
+    path = _stored_upload(work, blob_id)
     _commit(work, _decide(work, path, model_id, FileRequest(**request), Origin(*origin), None))
 
 
+def _stored_upload(work: TaskContext, blob_id: str) -> Path:
+    with (path := work.scratch / "upload").open("wb") as file:
+        file.writelines(blobs.read(work.db, blob_id))
+    return path
+
+
+def references_in_upload(
+    work: TaskContext, blob_id: str, model_id: str, request: FileRequest
+) -> Iterator[pl.Series]:
+    """Those that a waiting job would record."""
+    scorer, column = store.load_scorer(work.db, model_id), request.reference_column or ""
+    path, features = _stored_upload(work, blob_id), scorer.document.features
+    file = ApplicantFile(path, request.filename, request.read, work.scratch, features)
+    at = reference_writing.position_of(file.names, column, "reference_column")
+    for chunk, _ in file.chunks(rows_in_a_chunk(scorer)):
+        yield reference_writing.of_cells(chunk.cells[at], column)
+
+
 def download(work: TaskContext, decision_id: str, format: ExportFormat | None) -> Reply:
-    return _download(work, decisions.get(work.db, work.caller, decision_id), format)
+    return _download(
+        work, records.whole(work.db, search.get(work.db, work.caller, decision_id).record), format
+    )
 
 
 def _earlier(work: TaskContext, origin: Origin) -> Record | None:
@@ -113,7 +140,10 @@ def _decide(
     document = model.document
     file = ApplicantFile(path, request.filename, request.read, work.scratch, document.features)
     inputs = {feature.name: at for at, feature in file.inputs.items()}
+    column = request.reference_column
+    reference_at = column and reference_writing.position_of(file.names, column, "reference_column")
     parts: list[ScoredChunk] = []
+    references = reference_writing.Spool(work.scratch)
 
     def chunks() -> Iterator[Chunk]:
         for chunk, share in file.chunks(rows_in_a_chunk(Scorer(document))):
@@ -121,14 +151,18 @@ def _decide(
             yield chunk
 
     def pieces() -> Iterator[bytes]:
-        step, rows = partial(score_chunk, document, inputs), 0
+        step, rows = partial(score_chunk, document, inputs, reference_at), 0
         for part in map_chunks(step, chunks(), work.settings.dask_scheduler):
-            parts.append(part._replace(piece=b""))
+            parts.append(part._replace(piece=b"", references=None))
+            if column and part.references:
+                cells = pl.read_parquet(part.references).to_series()
+                references.add(reference_writing.of_cells(cells, column, rows + 1))
             rows += part.row_count
             check_fits(format or "csv", rows, len(file.names) + len(part.added_columns))
             yield part.piece
 
     blob_id = work.write_blob(one_ahead(pieces()))
+    reference_writing.write(work.db, blob_id, references)
     own = own_names(file.names, parts[0].added_columns)
     classes = sum((part.class_counts for part in parts), Counter[str]())
     layout, notes = file.describe()
@@ -144,10 +178,15 @@ def _decide(
         number_columns=[own[int(at)] for at in file.numbers],
         layout=layout,
         notes=notes,
+        chunk_rows=[part.row_count for part in parts],
     )
     asked = request.model_dump_json(exclude_defaults=True).encode()
     contents = (request.reference, asked, answer.model_dump_json().encode(), blob_id)
-    return Record(answer.decision_id, model.id, "file", answer.row_count, *contents, *origin)
+    referred = np.concatenate([row_sets.as_mask(part.referrals, part.row_count) for part in parts])
+    by_row = (row_sets.of_mask(referred), reference_at and own[int(reference_at)])
+    return Record(
+        answer.decision_id, model.id, "file", answer.row_count, *contents, *origin, *by_row
+    )
 
 
 def _commit(work: TaskContext, record: Record) -> None:

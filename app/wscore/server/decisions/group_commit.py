@@ -13,7 +13,7 @@ from wscore.errors import Problem, Unavailable
 from wscore.server.db.database import Database
 from wscore.server.decisions import record as records
 from wscore.server.decisions.record import Record
-from wscore.server.problem_details import as_problem
+from wscore.server.problem_details import as_problem, database_is_away
 
 Item = TypeVar("Item")
 
@@ -39,6 +39,9 @@ class Writer:
         self._thread.shutdown()
 
     def _write(self, group: Sequence[Record]) -> Sequence[Record | Problem]:
+        return _sparing_neighbours(self._insert, group)
+
+    def _insert(self, group: Sequence[Record]) -> Sequence[Record | Problem]:
         if self._connection is not None:
             try:
                 return records.write(self._connection, group)
@@ -60,7 +63,7 @@ class GroupCommitter(Generic[Item]):
     """Turns waiting items into records a group at a time, and answers once they are committed."""
 
     def __init__(
-        self, writer: Writer, prepare: Callable[[list[Item]], Sequence[Record | Problem]]
+        self, writer: Writer, prepare: Callable[[Sequence[Item]], Sequence[Record | Problem]]
     ) -> None:
         self._writer, self._prepare = writer, prepare
         self._items: list[Item] = []
@@ -109,6 +112,20 @@ class GroupCommitter(Generic[Item]):
         self._draining = None
 
     async def _commit(self, items: list[Item]) -> list[Record | Problem]:
-        prepared = self._prepare(items)
+        prepared = _sparing_neighbours(self._prepare, items)
         kept = iter(await self._writer.write([r for r in prepared if isinstance(r, Record)]))
         return [next(kept) if isinstance(result, Record) else result for result in prepared]
+
+
+def _sparing_neighbours(
+    step: Callable[[Sequence[Item]], Sequence[Record | Problem]], items: Sequence[Item]
+) -> Sequence[Record | Problem]:
+    """`step` of all the items. If it fails, each half is tried, until the bad ones stand alone."""
+    try:
+        return step(items)
+    except Exception as error:
+        # With the database away, every try would only wait and fail again.
+        if len(items) < 2 or database_is_away(error):
+            return [as_problem(error)] * len(items)
+    half = len(items) // 2
+    return [*_sparing_neighbours(step, items[:half]), *_sparing_neighbours(step, items[half:])]

@@ -3,23 +3,23 @@
 import hashlib
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import lru_cache
-from itertools import chain
 from typing import Literal, NamedTuple
 
 import orjson
 from sqlalchemy import Connection, select
 
-from wscore.errors import Invalid
+from wscore.errors import Invalid, NotFound
 from wscore.limits import MAX_NAME_LENGTH
+from wscore.server.db import blobs
+from wscore.server.db.bulk import in_groups, insert_rows
 from wscore.server.db.database import Database
 from wscore.server.db.tables import decisions
 from wscore.server.ids import is_id
 
 ARROW = "application/vnd.apache.arrow.stream"
 Kind = Literal["single", "batch", "file"]
-# With 12 columns this stays well under both databases' limits on parameters.
-_ROWS_FOR_EACH_INSERT = 256
+# The format of what 0.1.0 stored, whose cells are still read by that version's rules.
+LEGACY = 0
 
 
 class Origin(NamedTuple):
@@ -35,14 +35,20 @@ class Record(NamedTuple):
     kind: Kind
     row_count: int
     reference: str | None
+    # Both are empty until `whole` fetches them, if they are large or in the blob.
     request: bytes
     response: bytes
-    # The scored table of a file decision.
+    # A file's scored rows; or a batch's request and response, as two chunks.
     blob_id: str | None
     key_id: str
     alias: str | None
     idempotency_key: str | None
     fingerprint: str | None
+    # This and `erased_rows` are sets of rows; see `row_sets`.
+    open_referrals: bytes | None = None
+    reference_column: str | None = None
+    erased_rows: bytes | None = None
+    format: int = 1
 
     @property
     def media_type(self) -> str:
@@ -54,10 +60,35 @@ class Record(NamedTuple):
 
 
 COLUMNS = [decisions.c[name] for name in Record._fields]
+_INTO = f"decisions ({','.join(Record._fields)})"
+# For counting in SQL.
+APPLICANT_COUNT = decisions.c.row_count - decisions.c.erased_count
 
 
 def is_arrow(data: bytes) -> bool:
     return data.startswith((b"\xff\xff\xff\xff", b"ARROW1"))
+
+
+def whole(db: Database, record: Record) -> Record:
+    """The record with its request and response."""
+    if record.request:
+        return record
+    with db.read() as connection:
+        found = connection.execute(select(*COLUMNS).filter_by(id=record.id)).first()
+        if found is None:
+            raise not_found()
+        return _with_blob(connection, Record(*found))
+
+
+def not_found() -> NotFound:
+    return NotFound("No decision that this key may read has that id. It may have been erased.")
+
+
+def _with_blob(connection: Connection, record: Record) -> Record:
+    if record.request or not record.blob_id:
+        return record
+    request, response = (blobs.fetch_chunk(connection, record.blob_id, chunk) for chunk in (0, 1))
+    return record._replace(request=request, response=response)
 
 
 def origin(key_id: str, model: str, idempotency_key: str | None, body: bytes) -> Origin:
@@ -82,10 +113,8 @@ def write(connection: Connection, records: Sequence[Record]) -> list[Record | In
     One statement takes many rows, so that a group costs one commit and one release of the GIL.
     """
     kept: list[Record | Invalid] = []
-    for start in range(0, len(records), _ROWS_FOR_EACH_INSERT):
-        some = records[start : start + _ROWS_FOR_EACH_INSERT]
-        sql = _insert(len(some), connection.dialect.paramstyle)
-        if connection.exec_driver_sql(sql, tuple(chain.from_iterable(some))).rowcount == len(some):
+    for some in in_groups(records):
+        if insert_rows(connection, _INTO, some, "ON CONFLICT DO NOTHING") == len(some):
             kept += some
         else:
             kept += [_original(connection, record) for record in some]
@@ -107,7 +136,7 @@ def _first(connection: Connection, retry: Origin | Record) -> Record | None:
             "This `Idempotency-Key` was used for a different request. Use a new key for each one.",
             code="idempotency_key_reused",
         )
-    return Record(*found) if found else None
+    return _with_blob(connection, Record(*found)) if found else None
 
 
 def _original(connection: Connection, record: Record) -> Record | Invalid:
@@ -118,12 +147,3 @@ def _original(connection: Connection, record: Record) -> Record | Invalid:
         return _first(connection, record) or write(connection, [record])[0]
     except Invalid as reused:
         return reused
-
-
-@lru_cache(maxsize=2 * _ROWS_FOR_EACH_INSERT)
-def _insert(rows: int, paramstyle: str) -> str:
-    marks = ",".join(["?" if paramstyle == "qmark" else "%s"] * len(Record._fields))
-    values = ",".join([f"({marks})"] * rows)
-    return (
-        f"INSERT INTO decisions ({','.join(Record._fields)}) VALUES {values} ON CONFLICT DO NOTHING"
-    )

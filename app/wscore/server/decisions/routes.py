@@ -1,13 +1,15 @@
 from asyncio import to_thread
-from datetime import datetime
-from typing import Annotated
+from datetime import UTC, datetime
+from functools import partial
+from typing import Annotated, Literal
 
 from fastapi import Depends, Query, Response
 
-from wscore.errors import NotFound, TooLarge
+from wscore.errors import Conflict, NotFound, TooLarge
+from wscore.limits import MAX_ROWS
 from wscore.schema import Name
-from wscore.server.db.paging import Page
-from wscore.server.decisions import service
+from wscore.server.db.paging import Page, Window
+from wscore.server.decisions import search, showing
 from wscore.server.decisions.schemas import (
     DecisionRead,
     DecisionSummary,
@@ -15,41 +17,82 @@ from wscore.server.decisions.schemas import (
     Erasure,
     Filter,
     Replay,
+    Review,
+    ReviewCreate,
 )
+from wscore.server.models import store
 from wscore.server.web.call import Call
-from wscore.server.web.parameters import IdPath, Paging
+from wscore.server.web.parameters import IdPath
 from wscore.server.web.routing import api_router, operation
 
 router = api_router("Decisions")
 
 
-async def _filter(
+async def _period(
     model: Annotated[Name | None, Query(description="An id, or an alias as it points now")] = None,
-    reference: Name | None = None,
     since: Annotated[datetime | None, Query(description="Inclusive; UTC unless stated")] = None,
     before: datetime | None = None,
 ) -> Filter:
-    return Filter(model=model, reference=reference, since=since, before=before)
+    return Filter(model=model, since=since, before=before)
+
+
+Period = Annotated[Filter, Depends(_period)]
+
+
+async def _filter(
+    period: Period,
+    reference: Annotated[Name | None, Query(description="Of a decision, or of a row")] = None,
+) -> Filter:
+    return period.model_copy(update={"reference": reference})
+
+
+async def _window(
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+    cursor: Annotated[str | None, Query(pattern="^[0-9a-f]{32}(-[0-9]{1,9})?$")] = None,
+) -> Window:
+    """A cursor here may also name a row."""
+    return Window(limit, cursor)
 
 
 Wanted = Annotated[Filter, Depends(_filter)]
+Paging = Annotated[Window, Depends(_window)]
 
 
-@router.get("/decisions", openapi_extra=operation("audit", errors=[NotFound]))
-async def search_decisions(call: Call, wanted: Wanted, window: Paging) -> Page[DecisionSummary]:
-    return await to_thread(service.search, call.db, wanted, window)
+@router.get(
+    "/decisions",
+    response_model=Page[DecisionSummary],
+    openapi_extra=operation("audit", "review", errors=[NotFound]),
+)
+async def search_decisions(call: Call, wanted: Wanted, window: Paging) -> Response:
+    """A `reference` also finds rows of batches and files. A page of large decisions ends early."""
+
+    def page() -> bytes:
+        found = search.entries(call.db, call.caller, wanted, window.cursor, newest_first=True)
+        read = partial(showing.search_contents, call.db, wanted.reference)
+        return showing.page(showing.shown(call.db, found, read, brief=True), window.limit)
+
+    return Response(await to_thread(page), media_type="application/json")
 
 
 @router.get(
     "/decisions/export",
     response_class=Response,
-    responses={200: {"content": {"application/jsonl": {}}}},
+    responses={200: {"content": {showing.JSON_LINES: {}}}},
     openapi_extra=operation("audit", errors=[NotFound, TooLarge]),
 )
 async def export_decisions(call: Call, wanted: Wanted) -> Response:
     """JSON Lines, oldest first, each line as `GET /v1/decisions/{decision_id}` gives it."""
-    return await call.run(
-        "wscore.server.decisions.tasks:export", wanted=wanted.model_dump(mode="json")
+    # Decisions made from now on are not chased, and neither is an alias that moves.
+    now = datetime.now(UTC)
+    before = (
+        min(wanted.before.replace(tzinfo=wanted.before.tzinfo or UTC), now)
+        if wanted.before
+        else now
+    )
+    model = wanted.model and (await to_thread(store.find, call.db, wanted.model)).id
+    fixed = wanted.model_copy(update={"before": before, "model": model})
+    return await call.stream(
+        "wscore.server.decisions.tasks:export", wanted=fixed.model_dump(mode="json")
     )
 
 
@@ -59,23 +102,34 @@ async def export_decisions(call: Call, wanted: Wanted) -> Response:
     openapi_extra=operation("admin", example={"reference": "application-17"}),
 )
 async def erase_decisions(call: Call, erasure: Erasure) -> Response:
-    """Erase decisions for good, with their outcomes and scored files."""
+    """Erase decisions, or rows of them, for good, with their outcomes, reviews and jobs' data."""
     return await call.run(
-        "wscore.server.decisions.tasks:erase", erasure=erasure.model_dump(mode="json")
+        "wscore.server.decisions.erasure_tasks:erase", erasure=erasure.model_dump(mode="json")
     )
 
 
 @router.get(
     "/decisions/{decision_id}",
     response_model=DecisionRead,
-    openapi_extra=operation("score", "audit", errors=[TooLarge]),
+    openapi_extra=operation("score", "audit", "review", errors=[TooLarge]),
 )
-async def get_decision(call: Call, decision_id: IdPath) -> Response:
+async def get_decision(
+    call: Call,
+    decision_id: IdPath,
+    row: Annotated[
+        int | None, Query(ge=1, le=MAX_ROWS, description="One applicant of a batch or file")
+    ] = None,
+) -> Response:
     """What was asked and answered. A `score` key reads only its own decisions."""
-    record = await to_thread(service.get, call.db, call.caller, decision_id, brief=True)
-    if record.kind == "batch":
-        return await call.run("wscore.server.decisions.tasks:show", decision_id=decision_id)
-    return Response(service.as_line(record), media_type="application/json")
+    entry = await to_thread(search.get, call.db, call.caller, decision_id, row)
+    if entry.row or entry.record.kind == "batch":
+        return await call.run(
+            "wscore.server.decisions.tasks:show", decision_id=decision_id, row=row
+        )
+    read = partial(showing.search_contents, call.db, None)
+    return Response(
+        await to_thread(showing.one, call.db, entry, read), media_type="application/json"
+    )
 
 
 @router.post(
@@ -86,3 +140,39 @@ async def get_decision(call: Call, decision_id: IdPath) -> Response:
 async def replay_decision(call: Call, decision_id: IdPath) -> Response:
     """Score the recorded request again with its model, retired or not. Nothing is recorded."""
     return await call.run("wscore.server.decisions.tasks:replay", decision_id=decision_id)
+
+
+@router.get(
+    "/referrals",
+    response_model=Page[DecisionRead],
+    openapi_extra=operation("audit", "review", errors=[NotFound, TooLarge]),
+)
+async def list_referrals(
+    call: Call, period: Period, window: Paging, status: Literal["open", "settled"] = "open"
+) -> Response:
+    """Applicants whom a model referred, one to an item. A review settles a referral."""
+    return await call.run(
+        "wscore.server.decisions.review_tasks:list_referrals",
+        wanted=period.model_dump(mode="json"),
+        status=status,
+        limit=window.limit,
+        cursor=window.cursor,
+    )
+
+
+@router.post(
+    "/decisions/{decision_id}/review",
+    response_model=Review,
+    openapi_extra=operation(
+        "review",
+        example={"outcome": "approve", "reason": "The employer confirmed the income."},
+        errors=[Conflict, TooLarge],
+    ),
+)
+async def review_decision(call: Call, decision_id: IdPath, review: ReviewCreate) -> Response:
+    """Record a person's final decision beside the model's, which never changes."""
+    return await call.run(
+        "wscore.server.decisions.review_tasks:review",
+        decision_id=decision_id,
+        posted=review.model_dump(),
+    )

@@ -1,10 +1,14 @@
 from datetime import datetime
-from typing import Any, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, StrictBool, StringConstraints, model_validator
 
+from wscore.limits import MAX_ROWS
 from wscore.schema import Name, Schema
 from wscore.server.decisions.record import Kind
+
+RowNumber = Annotated[int, Field(strict=True, ge=1, le=MAX_ROWS)]
+FinalOutcome = Literal["approve", "decline"]
 
 
 class Filter(Schema):
@@ -12,6 +16,34 @@ class Filter(Schema):
     reference: Name | None = None
     since: datetime | None = None
     before: datetime | None = None
+
+
+class ReviewCreate(Schema):
+    outcome: FinalOutcome
+    reason: Annotated[
+        str,
+        StringConstraints(
+            strip_whitespace=True, min_length=1, max_length=2000, pattern=r"^[^\x00]*$"
+        ),
+    ]
+    row: RowNumber | None = None
+    """In a batch or a file, counted from 1."""
+    reviewer: Name | None = None
+    """Who decided, where several people share a key."""
+    replace: StrictBool = False
+    """Whether to replace an earlier review of this applicant."""
+
+
+class Review(Schema):
+    """What a person finally decided."""
+
+    row: int
+    outcome: FinalOutcome
+    model_outcome: Literal["approve", "refer", "decline"]
+    reason: str
+    reviewer: str | None
+    key_id: str
+    reviewed_at: datetime
 
 
 class DecisionSummary(Schema):
@@ -23,17 +55,28 @@ class DecisionSummary(Schema):
     key_id: str
     kind: Kind
     row_count: int
+    row: int | None
+    """Set where this is one applicant of a batch or file."""
     reference: str | None
+    """With `row`, that applicant's own."""
+    reference_column: str | None
+    open_referrals: int
+    """Applicants who were referred and have no review yet."""
+    erased_rows: list[int]
     request: dict[str, Any] | None
-    """In a list, null for a batch: read it by its id."""
+    """In a search, null for a batch and for a `row`: read those by their id."""
     response: dict[str, Any] | None
+    reviews: list[Review] | None
+    """In a search, null for a whole batch or file."""
 
 
 class DecisionRead(DecisionSummary):
     request: dict[str, Any]
-    """What was asked. An Arrow body is shown as `columns`."""
+    """What was asked. An Arrow body is shown as `columns`, and a `row` as `features`."""
     response: dict[str, Any]
-    """What was answered."""
+    """What was answered. A `row` of a JSON answer is laid out as a single applicant's, and one of
+    a file or of Arrow has the columns of a scored file."""
+    reviews: list[Review]
 
 
 class Replay(Schema):
@@ -48,7 +91,10 @@ class Erasure(Schema):
     """Decisions that match all that is given."""
 
     reference: Name | None = None
+    """That of a whole decision, or of rows in batches and files."""
     before: datetime | None = None
+    dry_run: StrictBool = False
+    """Whether only to count what would be erased."""
 
     @model_validator(mode="after")
     def _check_bounded(self) -> Self:
@@ -58,4 +104,13 @@ class Erasure(Schema):
 
 
 class Erased(Schema):
+    """A field that has its default is left out."""
+
     erased: int
+    """Whole decisions, and rows erased alone."""
+    dry_run: bool = False
+    cancelled_jobs: list[str] = Field(default_factory=list)
+    """Unfinished scoring jobs whose files held what was to be erased."""
+    overwrite_pending: bool = False
+    """A reader, such as a backup, still holds SQLite's old pages. They are overwritten within
+    seconds of its end."""

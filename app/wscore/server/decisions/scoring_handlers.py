@@ -13,7 +13,7 @@ from wscore.server.decisions import batch, single
 from wscore.server.decisions import record as records
 from wscore.server.decisions.record import Origin, Record
 from wscore.server.decisions.recorder import Recorder
-from wscore.server.decisions.scoring_schemas import ScoreOptions
+from wscore.server.decisions.scoring_schemas import BatchOptions
 from wscore.server.models.scorer_cache import ScorerCache
 from wscore.server.models.store import StoredScorer
 from wscore.server.web import bodies
@@ -53,7 +53,7 @@ async def score_many(request: Request, model: str) -> Response:
 async def _score_batch(request: Request, model: str, body: bytes, origin: Origin) -> Response:
     call = CallContext(request)
     scorer = await _scorers(request).scorer(model)
-    options = validate(ScoreOptions, _query_options(request, body))
+    options = validate(BatchOptions, _query_options(request, body))
     accept = header(request.scope, b"accept") or ""
     arrow = "arrow" in accept or (records.is_arrow(body) and "json" not in accept)
     if applicants := _read_if_small(scorer, body, options):
@@ -70,12 +70,12 @@ async def _score_batch(request: Request, model: str, body: bytes, origin: Origin
 
 
 def _read_if_small(
-    scorer: StoredScorer, body: bytes, options: ScoreOptions
+    scorer: StoredScorer, body: bytes, options: BatchOptions
 ) -> batch.Applicants | None:
     if len(body) > _INLINE_BYTES or batch.may_be_compressed(body):
         return None
     parsed = batch.parse(body)
-    if parsed and parsed.dataset_id:
+    if (parsed and parsed.dataset_id) or (parsed or options).reference_column:
         return None
     try:
         return batch.read(scorer, body, parsed, options, _INLINE_NUMBERS)

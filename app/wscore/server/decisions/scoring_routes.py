@@ -66,6 +66,7 @@ async def score_batch(
     model: ModelPath,
     _key: IdempotencyKey = None,
     reference: Annotated[str | None, Query(description="For an Arrow body")] = None,
+    reference_column: Annotated[str | None, Query(description="For an Arrow body")] = None,
     canonical: Annotated[bool | None, Query(description="For an Arrow body")] = None,
 ) -> Response:
     """Score many applicants as one decision. Arrow IPC is answered in Arrow, unless `Accept`

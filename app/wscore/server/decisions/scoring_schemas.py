@@ -19,7 +19,13 @@ class ScoreRequest(ScoreOptions):
     """By name, or as a vector in the order of the model's `features`."""
 
 
-class BatchRequest(ScoreOptions):
+class BatchOptions(ScoreOptions):
+    reference_column: Name | None = None
+    """The column that holds each applicant's own reference, by which that row alone can be found,
+    given an outcome and erased."""
+
+
+class BatchRequest(BatchOptions):
     """Give exactly one of `rows`, `columns` and `dataset_id`."""
 
     rows: list[dict[str, Cell] | list[Cell]] | None = None
@@ -27,7 +33,7 @@ class BatchRequest(ScoreOptions):
     dataset_id: Name | None = None
 
 
-class Batch(ScoreOptions):
+class Batch(BatchOptions):
     """`BatchRequest` with its cells unchecked: a bad one spoils its row, not the request."""
 
     rows: Any = None

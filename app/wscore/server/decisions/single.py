@@ -1,5 +1,6 @@
 """One applicant for each request. Requests that arrive together are scored as one matrix."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,7 @@ import orjson
 from wscore.errors import Invalid, Problem
 from wscore.model import answers
 from wscore.parsing import parse_json, validate
+from wscore.server.decisions import row_sets
 from wscore.server.decisions.record import Origin, Record
 from wscore.server.decisions.scoring_schemas import ScoreOptions
 from wscore.server.ids import new_id
@@ -48,7 +50,7 @@ def answer(applicants: list[Applicant]) -> list[answers.Answer | Problem]:
     return results
 
 
-def decide(waiting: list[tuple[Applicant, Origin]]) -> list[Record | Problem]:
+def decide(waiting: Sequence[tuple[Applicant, Origin]]) -> list[Record | Problem]:
     """The record of each applicant's decision, in order."""
     groups: dict[tuple[StoredScorer, bool], list[int]] = {}
     for place, (applicant, _) in enumerate(waiting):
@@ -64,6 +66,7 @@ def decide(waiting: list[tuple[Applicant, Origin]]) -> list[Record | Problem]:
 
 def _record(applicant: Applicant, origin: Origin, result: answers.Answer) -> Record:
     result["decision_id"] = decision_id = new_id()
+    credit = result.get("credit")
     return Record(
         decision_id,
         applicant.scorer.id,
@@ -74,4 +77,5 @@ def _record(applicant: Applicant, origin: Origin, result: answers.Answer) -> Rec
         orjson.dumps(result),
         None,
         *origin,
+        row_sets.FIRST_ROW if credit and credit["outcome"] == "refer" else None,
     )

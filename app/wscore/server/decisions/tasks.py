@@ -1,43 +1,64 @@
-"""Work on the record that may be long."""
+"""Reading, exporting and replaying decisions, which may take long."""
 
-from dataclasses import replace
 from typing import Any
 
 from wscore.errors import Problem
-from wscore.server.decisions import batch, service, single
+from wscore.limits import MIB
+from wscore.server.db import events
+from wscore.server.decisions import batch, bodies, row_sets, search, showing, single
+from wscore.server.decisions.applicants import as_it_read
 from wscore.server.decisions.file_record import replays_exactly
-from wscore.server.decisions.logged_inputs import logged_applicants
-from wscore.server.decisions.record import Record, is_arrow
-from wscore.server.decisions.schemas import Erased, Erasure, Filter, Replay
-from wscore.server.decisions.scoring_schemas import ScoreOptions
+from wscore.server.decisions.record import Record, is_arrow, whole
+from wscore.server.decisions.rows import RowReader
+from wscore.server.decisions.schemas import Filter, Replay
 from wscore.server.jobs.task_context import Reply, TaskContext
 from wscore.server.models import store
 from wscore.server.models.store import StoredScorer
 
-JSON_LINES = "application/jsonl"
+_EXPORT_STEP_BYTES = 4 * MIB
 
 
-def show(work: TaskContext, decision_id: str) -> bytes:
-    return service.as_line(service.get(work.db, work.caller, decision_id))
+def show(work: TaskContext, decision_id: str, row: int | None) -> bytes:
+    entry = search.get(work.db, work.caller, decision_id, row)
+    return showing.one(work.db, entry, RowReader(work.db).contents)
 
 
-def export(work: TaskContext, wanted: dict[str, Any]) -> Reply:
-    with (path := work.scratch / "decisions").open("wb") as file:
-        file.writelines(map(service.as_line, service.scan(work.db, Filter(**wanted))))
-    return Reply(path, media_type=JSON_LINES, filename="decisions.jsonl")
-
-
-def erase(work: TaskContext, erasure: dict[str, Any]) -> Erased:
-    return Erased(erased=service.erase(work.db, Erasure(**erasure)))
+def export(work: TaskContext, wanted: dict[str, Any], step: list[Any] | None) -> Reply:
+    """The next lines, which the event counts before they are sent."""
+    db, filter_ = work.db, Filter(**wanted)
+    event_id, count, cursor = step or (None, 0, None)
+    found = search.entries(db, work.caller, filter_, cursor, newest_first=False)
+    lines, last = bytearray(), None
+    for entry, line in showing.shown(db, found, RowReader(db).contents):
+        lines += line + b"\n"
+        count += 1
+        if len(lines) >= _EXPORT_STEP_BYTES:
+            last = entry
+            break
+    details = filter_.model_dump(include={"since", "before"})
+    details |= {"by_reference": bool(filter_.reference), "exported": count}
+    with work.commit() as connection:
+        if event_id:
+            events.amend(connection, event_id, **details)
+        else:
+            event_id = events.write(
+                connection, work.caller.id, "decisions.export", filter_.model, **details
+            )
+    return Reply(
+        bytes(lines),
+        media_type=showing.JSON_LINES,
+        headers={"content-disposition": 'attachment; filename="decisions.jsonl"'},
+        next_step=last and [event_id, count, last.cursor],
+    )
 
 
 def replay(work: TaskContext, decision_id: str) -> Replay:
-    record = service.get(work.db, work.caller, decision_id)
-    scorer = store.load_scorer(work.db, record.model_id)
+    record = whole(work.db, search.get(work.db, work.caller, decision_id).record)
+    scorer = as_it_read(store.load_scorer(work.db, record.model_id), record)
     if record.kind == "file":
         identical = replays_exactly(work.db, scorer, record)
         return Replay(decision_id=record.id, identical=identical, response=None)
-    recorded = service.as_json(record.response)
+    recorded = bodies.values_of(record.response)
     again = _single(scorer, record) if record.kind == "single" else _batch(scorer, record, recorded)
     return Replay(decision_id=record.id, identical=again == recorded, response=again)
 
@@ -52,7 +73,9 @@ def _single(scorer: StoredScorer, record: Record) -> Any:
 def _batch(scorer: StoredScorer, record: Record, recorded: dict[str, Any]) -> Any:
     # An Arrow request has its options in the query, so the answer tells what was asked.
     canonical = "canonical" in recorded or "canonical_1" in recorded.get("columns", ())
-    options = ScoreOptions(canonical=canonical)
-    applicants = replace(logged_applicants(scorer, record), options=options)
-    answer = batch.answer(scorer, applicants, record.id, arrow=is_arrow(record.response))
-    return service.as_json(answer)
+    applicants = batch.read_recorded(scorer, record)
+    scored = scorer.score(applicants.raw, applicants.faults, canonical=canonical)
+    answer = batch.answer(scorer, scored, record.id, arrow=is_arrow(record.response))
+    return bodies.answer_without(
+        bodies.values_of(answer), row_sets.rows(record.erased_rows).tolist()
+    )

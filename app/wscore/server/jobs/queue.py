@@ -21,7 +21,7 @@ from wscore.server.problem_details import ProblemRead
 LEASE_SECONDS = 10
 MAX_ATTEMPTS = 3
 MAX_QUEUED = 2_000
-_UNFINISHED = jobs.c.status.in_(["queued", "running"])
+UNFINISHED = jobs.c.status.in_(["queued", "running"])
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Lease:
 
 def submit(connection: Connection, *, kind: str, key_id: str, arguments: dict[str, Any]) -> JobRead:
     """Queue a job. Its id may then claim blobs, which it keeps until it ends."""
-    counts = select(func.count().filter(jobs.c.key_id == key_id), func.count()).where(_UNFINISHED)
+    counts = select(func.count().filter(jobs.c.key_id == key_id), func.count()).where(UNFINISHED)
     own, taken = connection.execute(counts).one()
     if not is_within_share(own, taken, MAX_QUEUED):
         raise Unavailable(
@@ -60,14 +60,14 @@ def claim(db: Database) -> DbRow | None:
     now = time.time()
     free = jobs.c.leased_until.is_(None) | (jobs.c.leased_until < now)
     # Looking first keeps an idle runner away from SQLite's write lock.
-    if db.first(select(jobs.c.id).where(_UNFINISHED, free).limit(1)) is None:
+    if db.first(select(jobs.c.id).where(UNFINISHED, free).limit(1)) is None:
         return None
     running, waiting = func.count().filter(~free).label("running"), func.count().label("waiting")
-    load = select(jobs.c.key_id, running, waiting).where(_UNFINISHED).group_by("key_id").subquery()
+    load = select(jobs.c.key_id, running, waiting).where(UNFINISHED).group_by("key_id").subquery()
     chosen = (
         select(jobs.c.id)
         .join(load, load.c.key_id == jobs.c.key_id)
-        .where(_UNFINISHED, free)
+        .where(UNFINISHED, free)
         .order_by(load.c.running, load.c.waiting, jobs.c.id)
         .limit(1)
         .with_for_update(of=jobs, skip_locked=True)
@@ -115,8 +115,13 @@ def cancel(db: Database, caller: Caller, job_id: str, kind: str | None = None) -
     """A job that has ended stays as it is."""
     get(db, _as_owner(caller), job_id, kind)
     with db.write() as connection:
-        _end(connection, (jobs.c.id == job_id) & _UNFINISHED, "cancelled")
+        stop(connection, job_id)
     return get(db, caller, job_id, kind)
+
+
+def stop(connection: Connection, job_id: str) -> bool:
+    """Cancel a job. False if it had ended."""
+    return _end(connection, (jobs.c.id == job_id) & UNFINISHED, "cancelled")
 
 
 def remove(db: Database, caller: Caller, job_id: str, kind: str | None = None) -> None:

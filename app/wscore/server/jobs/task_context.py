@@ -31,6 +31,8 @@ class Reply:
     media_type: str = "application/json"
     headers: dict[str, str] = field(default_factory=dict)
     filename: str | None = None
+    # For `call.stream`: where the next run goes on, as JSON values; None after the last.
+    next_step: Any = None
 
 
 def accepted(job: JobRead, under: str = "/v1/jobs") -> Reply:

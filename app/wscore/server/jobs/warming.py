@@ -25,6 +25,7 @@ _COMMON = (
     "wscore.server.datasets.tasks",
     "wscore.server.models.training_tasks",
     "wscore.server.decisions.file_tasks",
+    "wscore.server.decisions.tasks",
     "wscore.server.clusterings.tasks",
     "wscore.stats.clustering.fit",
 )

@@ -24,7 +24,7 @@ async def list_keys(call: Call, window: Paging) -> Page[KeyRead]:
     return await to_thread(service.list_keys, call.db, window)
 
 
-@router.get("/keys/me", openapi_extra=operation("score", "train", "audit"))
+@router.get("/keys/me", openapi_extra=operation("score", "train", "audit", "review"))
 async def get_own_key(call: Call) -> OwnKey:
     """What the calling key may do."""
     return await to_thread(service.describe, call.db, call.caller)

@@ -12,7 +12,7 @@ Alias = Annotated[str, StringConstraints(pattern=ALIAS_PATTERN)]
 
 class KeyCreate(Schema):
     name: Name
-    scopes: Annotated[list[Scope], Field(min_length=1, max_length=4)]
+    scopes: Annotated[list[Scope], Field(min_length=1, max_length=5)]
     expires_at: datetime | None = None
     """UTC unless stated."""
     aliases: Annotated[list[Alias], Field(min_length=1, max_length=100)] | None = None

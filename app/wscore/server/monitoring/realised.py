@@ -1,7 +1,6 @@
 """How well a model foresaw the outcomes that have been posted."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,8 @@ from sqlalchemy import select
 from wscore.model.baseline import score_and_class
 from wscore.model.credit.analysis import calibration_table
 from wscore.server.db.database import Database
-from wscore.server.db.tables import decisions, outcomes
-from wscore.server.decisions.record import COLUMNS, Record
+from wscore.server.db.tables import outcomes
+from wscore.server.decisions.search import by_ids
 from wscore.server.ids import first_id_at
 from wscore.server.jobs.task_context import TaskContext
 from wscore.server.models import store
@@ -21,13 +20,11 @@ from wscore.stats.arrays import Bools, Floats
 from wscore.stats.binning_edges import bin_sums
 from wscore.stats.metrics import brier, ranking
 
-_STEP = 500
-
 
 def report(work: TaskContext, model: str, period: dict[str, Any]) -> Realised:
     scorer, wanted = store.load_scorer(work.db, model), Period(**period)
     document, known = scorer.document, _known(work.db, scorer.id, wanted)
-    picks = ((found, sorted(known[found.id])) for found in _records(work.db, list(known)))
+    picks = ((found, sorted(known[found.id])) for found in by_ids(work.db, list(known)))
     traffic = gather(work.db, scorer, picks, wanted.limit)
     position = {label: index for index, label in enumerate(document.classes)}
     places = zip(traffic.decision_ids, traffic.rows, strict=True)
@@ -62,17 +59,6 @@ def _known(db: Database, model_id: str, period: Period) -> dict[str, dict[int, s
     for decision_id, row, label in db.all(query.order_by(id_.desc()).limit(period.limit + 1)):
         known[decision_id][row] = label
     return known
-
-
-def _records(db: Database, ids: list[str]) -> Iterator[Record]:
-    """In the order given. Single decisions come many to a query; the others may be huge."""
-    for start in range(0, len(ids), _STEP):
-        some = ids[start : start + _STEP]
-        query = select(*COLUMNS).where(decisions.c.id.in_(some), decisions.c.kind == "single")
-        singles = {found.id: found for found in db.all(query)}
-        for id_ in some:
-            if found := singles.get(id_) or db.first(select(*COLUMNS).filter_by(id=id_)):
-                yield Record(*found)
 
 
 def _calibration(probability: Floats, is_bad: Bools) -> dict[str, Any]:

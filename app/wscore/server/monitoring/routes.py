@@ -10,8 +10,6 @@ from wscore.server.monitoring.schemas import (
     MAX_APPLICANTS,
     Comparison,
     Drift,
-    OutcomesCreate,
-    OutcomesRecorded,
     Period,
     Realised,
 )
@@ -67,21 +65,6 @@ async def compare_models(
         challenger=challenger,
         period=period,
     )
-
-
-@router.post(
-    "/outcomes",
-    response_model=OutcomesRecorded,
-    openapi_extra=operation(
-        "train",
-        json=OutcomesCreate,
-        example={"outcomes": [{"decision_id": "demo-decision-id", "class": "good"}]},
-        errors=[Conflict],
-    ),
-)
-async def post_outcomes(call: Call) -> Response:
-    """Record applicants' true classes, all or none. A later one replaces an earlier."""
-    return await call.run_on_body("wscore.server.monitoring.outcomes:record")
 
 
 @router.get(

@@ -1,17 +1,12 @@
 """Training distributions, and the reports that compare logged traffic with them."""
 
 from datetime import datetime
-from typing import Annotated, Literal, Self
+from typing import Literal
 
-from pydantic import Field, model_validator
-
-from wscore.limits import MAX_ROWS
 from wscore.model.credit.schemas import CalibrationBand
-from wscore.schema import Name, Schema
-from wscore.server.ids import ID_PATTERN
+from wscore.schema import Schema
 
 DEFAULT_APPLICANTS, MAX_APPLICANTS = 50_000, 500_000
-MAX_OUTCOMES = 10_000
 
 
 class Period(Schema):
@@ -69,31 +64,6 @@ class Comparison(Report):
     swapped: int
     swaps: list[Swap]
     """The newest 100."""
-
-
-class Outcome(Schema):
-    """What became of an applicant, named by `decision_id` or by `reference`."""
-
-    decision_id: Annotated[str, Field(pattern=ID_PATTERN)] | None = None
-    reference: Name | None = None
-    """Stands for each model's latest decision with that reference."""
-    row: Annotated[int, Field(strict=True, ge=1, le=MAX_ROWS)] | None = None
-    """In a batch or a file, counted from 1."""
-    label: Name | bool | int | float = Field(alias="class")
-
-    @model_validator(mode="after")
-    def _check_named_once(self) -> Self:
-        if (self.decision_id is None) == (self.reference is None):
-            raise ValueError("give either `decision_id` or `reference`")
-        return self
-
-
-class OutcomesCreate(Schema):
-    outcomes: Annotated[list[Outcome], Field(min_length=1, max_length=MAX_OUTCOMES)]
-
-
-class OutcomesRecorded(Schema):
-    recorded: int
 
 
 class Realised(Report):

@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from wscore.errors import Fault, Invalid
+from wscore.errors import Invalid
 from wscore.limits import MAX_BATCH_NUMBERS
 from wscore.model.scorer import Scored
+from wscore.server.callers import ADMIN
 from wscore.server.db.database import Database
-from wscore.server.decisions.file_record import logged_chunks
-from wscore.server.decisions.logged_inputs import logged_applicants
+from wscore.server.decisions.applicants import logged_applicants
 from wscore.server.decisions.record import Record
 from wscore.server.decisions.schemas import Filter
-from wscore.server.decisions.service import scan
+from wscore.server.decisions.search import matching, scan
 from wscore.server.ids import time_of
 from wscore.server.models.store import StoredScorer
 from wscore.server.monitoring.schemas import Period
@@ -55,7 +55,8 @@ class Traffic:
 def recent(db: Database, scorer: StoredScorer, period: Period) -> Traffic:
     wanted = Filter(model=scorer.id, since=period.since, before=period.before)
     picks = (
-        (record, range(1, record.row_count + 1)) for record in scan(db, wanted, newest_first=True)
+        (record, range(1, record.row_count + 1))
+        for record in scan(db, *matching(db, ADMIN, wanted), newest_first=True)
     )
     return gather(db, scorer, picks, period.limit)
 
@@ -93,23 +94,7 @@ def _read(
     """The wanted rows that have no fault, and their values, in parts."""
     # Only a scorer that asks for more fields than the decision did can be refused.
     with suppress(Invalid):
-        if record.kind == "single":
-            yield [1], logged_applicants(scorer, record).raw
-            return
-        numbers, before = np.array(wanted, np.int64), 0
-        for raw, faults in _parts(db, scorer, record):
-            here = numbers[slice(*numbers.searchsorted([before, before + len(raw)], "right"))]
-            here = here[~np.isin(here - before, [fault.row or 0 for fault in faults])]
-            yield here.tolist(), raw[here - before - 1]
-            if (before := before + len(raw)) >= numbers[-1]:
-                return
-
-
-def _parts(
-    db: Database, scorer: StoredScorer, record: Record
-) -> Iterator[tuple[Floats, list[Fault]]]:
-    if record.kind == "file":
-        yield from ((chunk.raw, chunk.faults) for chunk in logged_chunks(db, scorer, record))
-    else:
-        applicants = logged_applicants(scorer, record)
-        yield applicants.raw, applicants.faults
+        for rows, raw, faults in logged_applicants(db, scorer, record):
+            kept = np.isin(rows, wanted)
+            kept[[(fault.row or 0) - 1 for fault in faults]] = False
+            yield rows[kept].tolist(), raw[kept]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import Depends, Request, Response
-from starlette.responses import FileResponse
+from starlette.responses import FileResponse, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from wscore.limits import MIB
@@ -39,6 +39,34 @@ class CallContext:
     ) -> Response:
         """The same, passing on `body`, or else the request's own, as `TaskContext.body`."""
         return await self._run(task, arguments, body or self.request.stream())
+
+    async def stream(self, task: str, /, **arguments: Any) -> Response:
+        """Answer with the replies of a task that is run again and again, so that a slow reader
+        holds no process. Each run gets, as `step`, the `next_step` of the reply before.
+
+        If a later run fails the connection breaks off, which a client cannot take for the end.
+        """
+
+        async def run(step: Any) -> tuple[Reply, bytes]:
+            folder = self.state.scratch.folder()
+            try:
+                reply = await self._carry_out(task, arguments | {"step": step}, folder)
+                return reply, await asyncio.to_thread(Path(reply.content).read_bytes)
+            finally:
+                await _remove(folder)
+
+        async def blocks(reply: Reply, block: bytes) -> AsyncIterator[bytes]:
+            with self._place():
+                yield block
+                while reply.next_step is not None:
+                    reply, block = await run(reply.next_step)
+                    yield block
+
+        with self._place():
+            first, block = await run(None)
+        return StreamingResponse(
+            blocks(first, block), first.status, first.headers, first.media_type
+        )
 
     async def _run(
         self, task: str, arguments: dict[str, Any], body: AsyncIterator[bytes] | None

@@ -1,0 +1,98 @@
+"""An erasure that a caller asks for, which may also reach single rows of batches and files."""
+
+from collections import deque
+from contextlib import suppress
+from functools import partial
+from itertools import chain
+from typing import Any
+
+from sqlalchemy import func, select
+
+from wscore.errors import NotFound, Problem
+from wscore.server.db import blobs
+from wscore.server.db.tables import decisions
+from wscore.server.decisions import job_erasure, search
+from wscore.server.decisions.erasure import Eraser, overwrite
+from wscore.server.decisions.file_schemas import FileRequest
+from wscore.server.decisions.file_tasks import references_in_upload
+from wscore.server.decisions.row_erasure import erase_rows
+from wscore.server.decisions.schemas import Erased, Erasure, Filter
+from wscore.server.ids import new_id
+from wscore.server.jobs.task_context import TaskContext
+
+
+def erase(work: TaskContext, erasure: dict[str, Any]) -> dict[str, Any]:
+    wanted = Erasure(**erasure)
+    done = _count(work, wanted) if wanted.dry_run else _erase(work, wanted)
+    return done.model_dump(exclude_defaults=True)
+
+
+def _count(work: TaskContext, wanted: Erasure) -> Erased:
+    conditions, named = _conditions(work, wanted)
+    (count,) = work.db.all(select(func.count()).select_from(decisions).where(*conditions, *named))[
+        0
+    ]
+    if wanted.reference:
+        count += sum(
+            len(rows) for _, rows in search.rows_named(work.db, wanted.reference, conditions)
+        )
+    return Erased(erased=count, dry_run=True, cancelled_jobs=_jobs(work, wanted))
+
+
+def _erase(work: TaskContext, wanted: Erasure) -> Erased:
+    db, reference, before = work.db, wanted.reference, wanted.before
+    eraser = Eraser(db, work.caller.id, by_reference=bool(reference), before=before)
+    # Jobs come first, so that one which ends meanwhile has its decision or its error erased.
+    job_erasure.cancel(eraser, _jobs(work, wanted))
+    conditions, named = _conditions(work, wanted)
+    steps = [
+        job_erasure.clear_errors(eraser, reference, before),
+        eraser.decisions(*conditions, *named),
+    ]
+    if before and not reference:
+        steps.append(eraser.refusals(before))
+    deque(chain(*steps), maxlen=0)
+    while reference and (found := list(search.rows_named(db, reference, conditions))):
+        for record, rows in found:
+            # Another erasure may get there first, and then the search is repeated.
+            with suppress(NotFound):
+                erase_rows(eraser, record, rows, reference)
+    # An erasure that finds nothing is an event too.
+    with eraser.step():
+        pass
+    blobs.sweep(db)
+    return Erased(
+        erased=eraser.erased,
+        cancelled_jobs=eraser.cancelled_jobs,
+        overwrite_pending=not overwrite(db),
+    )
+
+
+def _conditions(
+    work: TaskContext, wanted: Erasure
+) -> tuple[list[search.Condition], list[search.Condition]]:
+    """Those for rows and whole decisions alike, and those for whole decisions only."""
+    # Decisions made from now on are not chased.
+    during = [
+        *search.matching(work.db, work.caller, Filter(before=wanted.before)),
+        decisions.c.id < new_id(),
+    ]
+    return during, [decisions.c.reference == wanted.reference] if wanted.reference else []
+
+
+def _jobs(work: TaskContext, wanted: Erasure) -> list[str]:
+    return job_erasure.waiting(work.db, wanted.before, partial(_holds, work, wanted.reference))
+
+
+def _holds(work: TaskContext, reference: str | None, arguments: dict[str, Any]) -> bool:
+    request = FileRequest(**arguments["request"])
+    if reference in (None, request.reference):
+        return True
+    if request.reference_column is None:
+        return False
+    try:
+        parts = references_in_upload(work, arguments["blob_id"], arguments["model_id"], request)
+        return any((part == reference).any() for part in parts)
+    except Problem:
+        # The file cannot be read, so the job would fail anyway.
+        return True

@@ -1,0 +1,65 @@
+"""Erasing rows of a batch or a file. Nulls take their place, so the others keep their numbers."""
+
+from collections import deque
+from typing import Any
+
+from sqlalchemy import Connection, delete, update
+
+from wscore.server.db import blobs
+from wscore.server.db.bulk import in_groups
+from wscore.server.db.database import Database
+from wscore.server.db.tables import decisions, outcomes, reviews
+from wscore.server.decisions import bodies, references, row_sets
+from wscore.server.decisions.erasure import Eraser
+from wscore.server.decisions.file_record import FileRows
+from wscore.server.decisions.record import Record, whole
+from wscore.server.ids import new_id
+
+
+def erase_rows(eraser: Eraser, record: Record, rows: list[int], reference: str) -> None:
+    """Does nothing if another erasure changes the decision meanwhile."""
+    erased_before = row_sets.count(record.erased_rows)
+    erased_rows = row_sets.changed(record.erased_rows, rows, to=True)
+    count = row_sets.count(erased_rows)
+    if count == record.row_count:
+        # The decision goes with its last rows, and itself counts for one of them.
+        eraser.erased += len(rows) - 1
+        deque(eraser.decisions(decisions.c.id == record.id), maxlen=0)
+        return
+    draft_id = new_id()
+    try:
+        changes = _draft(eraser.db, whole(eraser.db, record), rows, draft_id)
+        change = update(decisions).filter_by(id=record.id, erased_count=erased_before)
+        change = change.values(**changes, erased_rows=erased_rows, erased_count=count)
+        with eraser.step() as connection:
+            if locked := connection.execute(change.returning(decisions.c.open_referrals)).first():
+                _forget(connection, record.id, rows, locked.open_referrals)
+                blobs.exchange(connection, record.blob_id or "", draft_id)
+                references.remove(connection, record.blob_id or "", reference)
+                eraser.erased += count - erased_before
+    finally:
+        with eraser.db.write() as connection:
+            blobs.abandon(connection, [draft_id])
+
+
+def _draft(db: Database, record: Record, rows: list[int], draft_id: str) -> dict[str, Any]:
+    """Write the chunks that change to a new blob, and return the columns that change."""
+    if record.kind == "batch":
+        blobs.write(db, draft_id, bodies.without(record.request, record.response, rows))
+        return {}
+    file = FileRows(db, record)
+    blobs.write_numbered(db, draft_id, file.without(rows))
+    return {"response": file.answer.model_dump_json().encode()}
+
+
+def _forget(
+    connection: Connection, decision_id: str, rows: list[int], open_referrals: bytes | None
+) -> None:
+    still_open = row_sets.changed(open_referrals, rows, to=False)
+    connection.execute(
+        update(decisions).filter_by(id=decision_id).values(open_referrals=still_open)
+    )
+    for table in (outcomes, reviews):
+        own = delete(table).filter_by(decision_id=decision_id)
+        for some in in_groups(rows):
+            connection.execute(own.where(table.c.row.in_(some)))

@@ -1,0 +1,46 @@
+"""One applicant of a batch or a file, as asked and as answered."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from wscore.server.db.database import Database
+from wscore.server.decisions import bodies, reference_writing
+from wscore.server.decisions.file_record import FileRows
+from wscore.server.decisions.record import Record, whole
+from wscore.server.decisions.search import Entry
+from wscore.server.decisions.showing import Contents, whole_contents
+
+
+class Row(NamedTuple):
+    features: Any
+    answer: dict[str, Any]
+
+
+class RowReader:
+    """Keeps the last decision open, since rows of one decision are mostly read together."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._open: dict[str, Callable[[int], tuple[Any, dict[str, Any]]]] = {}
+
+    def row(self, record: Record, row: int) -> Row:
+        if record.id not in self._open:
+            self._open = {record.id: self._opened(whole(self._db, record))}
+        return Row(*self._open[record.id](row))
+
+    def contents(self, entry: Entry) -> Contents:
+        record, column = entry.record, entry.record.reference_column
+        if entry.row is None:
+            return whole_contents(self._db, record)
+        features, answer = self.row(record, entry.row)
+        cell = features.get(column) if isinstance(features, dict) else None
+        reference = reference_writing.of_cells(pl.Series([cell]), column or "").item()
+        return Contents(reference, bodies.as_json({"features": features}), bodies.as_json(answer))
+
+    def _opened(self, record: Record) -> Callable[[int], tuple[Any, dict[str, Any]]]:
+        if record.kind == "file":
+            return FileRows(self._db, record).row
+        request, answer = bodies.values_of(record.request), bodies.values_of(record.response)
+        return lambda row: (bodies.asked_in_row(request, row), bodies.answered_in_row(answer, row))
