@@ -10,13 +10,22 @@ from pathlib import Path
 
 from benchmarks.harness import ENVIRONMENT, ROOT, peer_python
 
-BENCHMARKS = ("serving", "fitting", "clustering", "credit", "files", "interference", "routes")
+BENCHMARKS = (
+    "serving",
+    "fitting",
+    "clustering",
+    "credit",
+    "files",
+    "interference",
+    "floods",
+    "routes",
+)
 # MLServer needs an older FastAPI than the other peers, so it gets an environment of its own.
 PEERS = {
     "peers": (
         "fastapi==0.170.9 fastcluster==1.3.0 httptools==0.9.0 mosec==0.9.8 numpy==2.4.6 "
-        "optbinning==1.0.0 pandas==3.1.2 pyarrow==27.0.0 quitefastmst==0.9.2 scikit-learn==1.9.1 "
-        "uvicorn==0.58.0 uvloop==0.24.0"
+        "optbinning==1.0.0 orjson==3.13.0 pandas==3.1.2 pyarrow==27.0.0 quitefastmst==0.9.2 "
+        "scikit-learn==1.9.1 uvicorn==0.58.0 uvloop==0.24.0"
     ),
     # Without the last two pins, pip finds no set of versions that fits.
     "mlserver": (

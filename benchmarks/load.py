@@ -17,8 +17,9 @@ local file = io.open("body", "rb")
 wrk.method, wrk.body = "POST", file:read("*a")
 function done(summary, latency)
   local errors = summary.errors
-  io.stderr:write(string.format("[%f, %f, %d]", summary.requests / summary.duration * 1e6,
-    latency:percentile(99) / 1e3, errors.status + errors.read + errors.write + errors.timeout))
+  io.stderr:write(string.format("[%f, %f, %f, %d]", summary.requests / summary.duration * 1e6,
+    latency:percentile(50) / 1e3, latency:percentile(99) / 1e3,
+    errors.status + errors.read + errors.write + errors.timeout))
 end
 """
 
@@ -26,6 +27,7 @@ end
 @dataclass(frozen=True)
 class Load:
     rate: float
+    median_ms: float
     p99_ms: float
 
 
@@ -43,10 +45,10 @@ def wrk(url, body, *, connections, seconds):
         ran = subprocess.run(
             [*command, *headers, "-s", "post.lua", url], cwd=folder, capture_output=True, check=True
         )
-    rate, p99_ms, errors = json.loads(ran.stderr)
+    *figures, errors = json.loads(ran.stderr)
     if errors:
         raise RuntimeError(f"{errors} requests to {url} failed")
-    return Load(rate, p99_ms)
+    return Load(*figures)
 
 
 def steady_p99_ms(server, path, body, *, rate, seconds):

@@ -1,5 +1,6 @@
-"""Scoring over HTTP beside MLServer and a hand-written FastAPI service, which check no key and
-store nothing. A two-class linear model on 20 features; each server has one core, wrk the other."""
+"""Scoring over HTTP beside MLServer, Mosec and hand-written FastAPI services, which check no key
+and store nothing. A two-class linear model on 20 features; each server has one core, wrk the other.
+"""
 
 import io
 import json
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from benchmarks.harness import alternate, free_port, peer_python, report, running, wscore
 from benchmarks.load import encode, wrk
@@ -39,14 +41,24 @@ joblib.dump(LinearDiscriminantAnalysis(priors=[0.5, 0.5]).fit(data["x"], data["y
 def peer_folder():
     with tempfile.TemporaryDirectory() as folder:
         np.savez(Path(folder, "training.npz"), x=TRAINING, y=LABELS)
+        fitted = LinearDiscriminantAnalysis(priors=[0.5, 0.5]).fit(TRAINING, LABELS == "bad")
+        function = {"weights": fitted.coef_[0], "intercept": fitted.intercept_[0]}
+        np.savez(Path(folder, "function.npz"), **function)
         yield Path(folder)
 
 
-def fastapi_peer(folder, core=0):
+def fastapi_peer(folder, core=0, module="fastapi_peer"):
     port = free_port()
-    command = [peer_python(), "-m", "uvicorn", "fastapi_peer:app", "--port", str(port)]
+    command = [peer_python(), "-m", "uvicorn", f"{module}:app", "--port", str(port)]
     options = ["--no-access-log", "--app-dir", str(Path(__file__).parent)]
     return running([*command, *options], port, "/ready", core=core, cwd=folder)
+
+
+def mosec(folder):
+    port = free_port()
+    command = [peer_python(), str(Path(__file__).with_name("mosec_peer.py")), "--port", str(port)]
+    options = ["--address", "127.0.0.1", "--log-level", "error"]
+    return running([*command, *options], port, "/", core=0, cwd=folder)
 
 
 def mlserver(folder):
@@ -120,24 +132,39 @@ def agree(ours, theirs):
     np.testing.assert_allclose(ours, theirs, atol=2e-4)
 
 
-def one_applicant(ours, path, ml, fast, on_postgres):
+def one_applicant(ours, path, ml, fast, dot, rust, on_postgres):
     posteriors = list(post(ours, path, ONE).json()["posteriors"].values())
     agree(posteriors, post(ml, INFER, tensor(BATCH[:1])).json()["outputs"][0]["data"])
-    agree(posteriors, post(fast, "/score", ONE).json()["posteriors"])
-    plain, by_ml, by_fast, credit, by_postgres = loads(
+    for peer, route in ((fast, "/score"), (dot, "/score"), (rust, "/score"), (rust, "/alone")):
+        agree(posteriors, post(peer, route, ONE).json()["posteriors"])
+    plain, by_ml, by_fast, by_dot, by_rust, credit, by_postgres = loads(
         (ours, path, ONE),
         (ml, INFER, tensor(BATCH[:1])),
-        (fast, "/score", ONE),
+        *((peer, "/score", ONE) for peer in (fast, dot, rust)),
         (ours, *train_with_credit(ours)),
         (on_postgres, train(on_postgres), ONE),
         connections=32,
     )
-    report_rates("One applicant", "MLServer, positional tensor", plain, by_ml, 4)
+    report_rates("One applicant", "Mosec with NumPy", plain, by_rust, None)
+    report_rates("One applicant", "FastAPI with NumPy", plain, by_dot, 2)
     report_rates("One applicant", "FastAPI with scikit-learn", plain, by_fast, 2.5)
+    report_rates("One applicant", "MLServer, positional tensor", plain, by_ml, 6)
     p99s = ([run.p99_ms for run in runs] for runs in (plain, by_ml))
     report("One applicant, p99", "MLServer, positional tensor", *p99s, unit="ms", target=2)
     report_rates("With categories and `credit`", "wscore without", credit, plain, 0.7)
     report_rates("On Postgres", "wscore on SQLite", by_postgres, plain, 0.7)
+
+
+def lone_caller(ours, path, ml, dot, rust):
+    peers = {
+        "Mosec with NumPy, no batching": (rust, "/alone", ONE),
+        "FastAPI with NumPy": (dot, "/score", ONE),
+        "MLServer, positional tensor": (ml, INFER, tensor(BATCH[:1])),
+    }
+    runs = loads((ours, path, ONE), *peers.values(), connections=1)
+    alone, *others = ([run.median_ms for run in each] for each in runs)
+    for peer, theirs in zip(peers, others, strict=True):
+        report("A lone caller's median", peer, alone, theirs, unit="ms")
 
 
 def batches(ours, path, ml):
@@ -187,9 +214,12 @@ def main():
             wscore(core=0, WSCORE_DATABASE_URL=cluster.new_database()) as on_postgres,
             mlserver(folder) as ml,
             fastapi_peer(folder) as fast,
+            fastapi_peer(folder, module="numpy_peer") as dot,
+            mosec(folder) as rust,
         ):
             path = train(ours)
-            one_applicant(ours, path, ml, fast, on_postgres)
+            one_applicant(ours, path, ml, fast, dot, rust, on_postgres)
+            lone_caller(ours, path, ml, dot, rust)
             batches(ours, path, ml)
         start_up(folder)
 
