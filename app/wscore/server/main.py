@@ -9,7 +9,6 @@ from functools import cache
 
 import orjson
 from fastapi import FastAPI
-from fastapi_offline import FastAPIOffline
 from pydantic.warnings import UnsupportedFieldAttributeWarning
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp
@@ -76,15 +75,13 @@ def create_api(settings: Settings) -> FastAPI:
 
     # FastAPI hides this warning of its own making, but not for schemas that are built on first use.
     warnings.filterwarnings("ignore", category=UnsupportedFieldAttributeWarning)
-    api = FastAPIOffline(
+    api = FastAPI(
         title="wscore",
         version=__version__,
         description=_DESCRIPTION,
         lifespan=lifespan,
-        docs_url=None,
-        redoc_url=None,
-        # Both would otherwise ignore a proxy's prefix; see `addresses`.
-        servers=[{"url": "."}],
+        # FastAPI's own docs and redirects would ignore a proxy's prefix; see `addresses`.
+        openapi_url=None,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
         # Its records of failed validation would hold applicants' data.

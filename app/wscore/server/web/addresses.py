@@ -5,21 +5,26 @@ None names a scheme or a host.
 
 import re
 
-from fastapi import FastAPI, Response
+import orjson
+from fastapi import FastAPI, Request, Response
 from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi.responses import RedirectResponse
+from fastapi.staticfiles import StaticFiles
 from starlette.types import Scope
 
 from wscore.server.web.headers import header
 
-# Where fastapi-offline serves Swagger UI.
 _ASSETS = "static-offline-docs"
 _is_path = re.compile(r"(/[\w.~%-]+)+", re.ASCII).fullmatch
 
 
+def _prefix(scope: Scope) -> str:
+    given = (header(scope, b"x-forwarded-prefix") or "").rstrip("/")
+    return given if _is_path(given) else ""
+
+
 def add_prefix(scope: Scope, response: Response) -> None:
-    prefix = (header(scope, b"x-forwarded-prefix") or "").rstrip("/")
-    if _is_path(prefix) and "location" in response.headers:
+    if (prefix := _prefix(scope)) and "location" in response.headers:
         response.headers["location"] = prefix + response.headers["location"]
 
 
@@ -33,6 +38,13 @@ def without_last_slash(scope: Scope) -> Response | None:
 
 
 def add_docs(api: FastAPI) -> None:
+    api.mount(f"/{_ASSETS}", StaticFiles(packages=[("fastapi_offline", "static")]))
+
+    @api.get("/openapi.json", include_in_schema=False)
+    async def document(request: Request) -> Response:
+        servers = {"servers": [{"url": prefix}]} if (prefix := _prefix(request.scope)) else {}
+        return Response(orjson.dumps(api.openapi() | servers), media_type="application/json")
+
     @api.get("/docs", include_in_schema=False)
     async def docs() -> Response:
         return get_swagger_ui_html(
