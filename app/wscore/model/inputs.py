@@ -111,6 +111,11 @@ class Inputs:
         if faults:
             raise _invalid(faults)
 
+    def named(self, vector: Sequence[Any]) -> dict[str, Any]:
+        """A vector has a cell for every feature, or for the used ones."""
+        names = self._names if len(vector) == len(self._names) else self._used
+        return dict(zip(names, vector, strict=True))
+
     def _cells(self, given: object) -> Sequence[Any]:
         if isinstance(given, dict):
             if given.keys() != self._known:
@@ -120,7 +125,7 @@ class Inputs:
             if len(given) == len(self._names):
                 return given
             if len(given) == len(self._used):
-                return self._cells(dict(zip(self._used, given, strict=True)))
+                return self._cells(self.named(given))
         raise Invalid.at(
             "features",
             f"`features` must be an object, or a list of {len(self._names)} values in the order "

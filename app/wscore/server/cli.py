@@ -72,6 +72,8 @@ def _parser() -> argparse.ArgumentParser:
     create = actions.add_parser("create", help="make a key and show it once")
     create.add_argument("name")
     create.add_argument("scopes", nargs="+", choices=get_args(Scope))
+    create.add_argument("--alias", action="append", help="limit the key to it; may be repeated")
+    create.add_argument("--expires-at", metavar="TIME", help="such as 2030-01-31, in UTC")
     create.set_defaults(run=commands.create_key)
     actions.add_parser("list", help="one line for each key").set_defaults(run=commands.list_keys)
     revoke = actions.add_parser("revoke", help="revoke a key by its id")

@@ -62,6 +62,7 @@ async def running(settings: Settings) -> AsyncIterator[Running]:
         asyncio.create_task(_compile_once(state, recorder.singles.is_live)),
         asyncio.create_task(state.runner.serve(settings.job_slots)),
         asyncio.create_task(_sweep_regularly(state)),
+        asyncio.create_task(recorder.refusals.flush_regularly()),
         asyncio.create_task(retention.keep_up(db, settings.retention_days)),
     ]
     try:

@@ -84,6 +84,8 @@ def test_a_lost_admin_key_is_replaced_from_the_command_line(new_process, new_dat
     assert [key["name"] for key in ok(rescuer.get("/v1/keys"))["items"]] == ["rescue"]
     keys("revoke", made["id"])
     assert json.loads(keys("list"))["revoked_at"]
+    form = json.loads(keys("create", "form", "score", "--alias", "a", "--expires-at", "2999-01-31"))
+    assert (form["aliases"], form["expires_at"]) == (["a"], "2999-01-31T00:00:00Z")
     problem(wait_until(lambda: (answer := rescuer.get("/v1/keys")).is_error and answer), 401)
 
 

@@ -56,7 +56,7 @@ def _parts(
     db: Database, scorer: StoredScorer, record: Record
 ) -> Iterator[tuple[Floats, list[Fault]]]:
     if record.kind == "file":
-        yield from ((chunk.raw, chunk.faults) for chunk in logged_chunks(db, scorer, record))
+        yield from ((chunk.raw, chunk.causes) for chunk in logged_chunks(db, scorer, record))
     else:
         applicants = batch.read_recorded(scorer, record)
         yield applicants.raw, applicants.faults

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from wscore.errors import Conflict, Fault
+from wscore.errors import Conflict, Fault, listing
 from wscore.model.answer_frames import answer_frame
 from wscore.model.applicant_file import Chunk
 from wscore.model.file_scoring import read_inputs
@@ -31,6 +31,8 @@ class LoggedChunk(NamedTuple):
     raw: Floats
     faults: list[Fault]
     answers: pl.DataFrame
+    # For the same rows, the faults of their cells where they had such.
+    causes: list[Fault]
 
 
 def answer_of(record: Record) -> FileAnswer:
@@ -49,16 +51,22 @@ def logged_chunks(db: Database, scorer: Scorer, record: Record) -> Iterator[Logg
     """The inputs and outputs, in row order. `scorer` is the model that made the decision."""
     answer = answer_of(record)
     for rows in scored_rows(db, record, [*answer.inputs.values(), *answer.added_columns]):
-        errors = rows["error"]
-        faults = [Fault(errors[row], None, row + 1) for row in errors.is_not_null().arg_true()]
-        raw, faults = read_inputs(scorer, answer.inputs, Chunk(rows, faults))
-        yield LoggedChunk(raw, faults, rows[answer.added_columns])
+        failed = rows["error"].is_not_null().arg_true()
+        errors = dict(zip(failed + 1, rows["error"].gather(failed), strict=True))
+        raw, found = read_inputs(scorer, answer.inputs, Chunk(rows, []))
+        faults = [Fault(error, None, row) for row, error in errors.items()]
+        # A misshapen row's cells are empty too, but its error names none of them.
+        causes = [f for f in found if f.row not in errors or listing([f.field]) in errors[f.row]]
+        explained = {fault.row for fault in causes}
+        causes += [fault for fault in faults if fault.row not in explained]
+        faults += [fault for fault in found if fault.row not in errors]
+        yield LoggedChunk(raw, faults, rows[answer.added_columns], causes)
 
 
 def replays_exactly(db: Database, scorer: Scorer, record: Record) -> bool:
     return all(
         answer_frame(scorer, scorer.score(raw, faults)).equals(answers)
-        for raw, faults, answers in logged_chunks(db, scorer, record)
+        for raw, faults, answers, _ in logged_chunks(db, scorer, record)
     )
 
 

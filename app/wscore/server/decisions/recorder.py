@@ -4,6 +4,7 @@ from wscore.server.db.database import Database
 from wscore.server.decisions import single
 from wscore.server.decisions.group_commit import GroupCommitter, Writer
 from wscore.server.decisions.record import Record
+from wscore.server.decisions.refusals import RefusalLog
 
 
 class Recorder:
@@ -11,6 +12,7 @@ class Recorder:
         self._writer = Writer(db)
         self.singles = GroupCommitter(self._writer, single.decide)
         self.batches: GroupCommitter[Record] = GroupCommitter(self._writer, list)
+        self.refusals = RefusalLog(db)
 
     def close(self) -> None:
         self._writer.close()

@@ -31,10 +31,15 @@ async def score_one(request: Request, model: str) -> Response:
     state: State = request.scope["state"]["service"]
     body = await bodies.read_small(request.scope, request.receive)
     origin = _origin(request, model, body)
+    scorer = None
     try:
-        applicant = single.read(await _scorers(request).scorer(model), body)
+        applicant = single.read(scorer := await _scorers(request).scorer(model), body)
     except (Invalid, NotFound, Conflict) as problem:
-        return await _first_answer_or_raise(state, origin, problem)
+        if first := await _first_answer(state, origin):
+            return first
+        if scorer:
+            _recorder(request).refusals.add(scorer, origin, problem.errors)
+        raise
     return _respond(await _recorder(request).singles.submit((applicant, origin), len(body)))
 
 
@@ -46,8 +51,10 @@ async def score_many(request: Request, model: str) -> Response:
     origin = _origin(request, model, body)
     try:
         return await _score_batch(request, model, body, origin)
-    except (Invalid, NotFound, Conflict) as problem:
-        return await _first_answer_or_raise(state, origin, problem)
+    except (Invalid, NotFound, Conflict):
+        if first := await _first_answer(state, origin):
+            return first
+        raise
 
 
 async def _score_batch(request: Request, model: str, body: bytes, origin: Origin) -> Response:
@@ -97,11 +104,11 @@ def _origin(request: Request, model: str, body: bytes) -> Origin:
     return records.origin(request.scope["state"]["caller"].id, model, key, body)
 
 
-async def _first_answer_or_raise(state: State, origin: Origin, problem: Exception) -> Response:
+async def _first_answer(state: State, origin: Origin) -> Response | None:
     """A retry gets its first decision even if the alias has moved or the model has retired."""
     if origin.idempotency_key and (first := await to_thread(records.first, state.db, origin)):
         return _respond(first)
-    raise problem
+    return None
 
 
 def _respond(record: Record) -> Response:

@@ -29,7 +29,8 @@ def restore(settings: Settings, options: Namespace) -> None:
 
 
 def create_key(settings: Settings, options: Namespace) -> None:
-    request = validate(KeyCreate, {"name": options.name, "scopes": options.scopes})
+    limits = {"aliases": options.alias, "expires_at": options.expires_at}
+    request = validate(KeyCreate, {"name": options.name, "scopes": options.scopes} | limits)
     print(keys.create(_existing(settings), request).model_dump_json())
 
 

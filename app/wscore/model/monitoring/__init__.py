@@ -1,0 +1,1 @@
+"""How a live model is doing, measured on the applicants that it was sent."""
