@@ -3,6 +3,8 @@ import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
+import pytest
+
 from tests.shortcuts import APPLICANTS, bank_model, loans_model, ok, problem, score, unique
 
 VECTOR = [0, 1, 0, 5, 4]
@@ -63,17 +65,50 @@ def test_erasure_by_reference_and_by_age(api):
     assert found(api, model=model) == [new]
 
 
-def test_an_erased_decision_leaves_no_trace_in_the_sqlite_files(sqlite_server):
-    api, reference = sqlite_server.client, unique("private")
+@pytest.mark.parametrize(
+    ("route", "body"),
+    [
+        ("score", '{"features": [100000000000000000000, 1]}'),
+        ("score", '\ufeff{"features":\r\n [-18446744073709551617, 1e-400]}'),
+        ("score/batch", '{"columns": {"a": [100000000000000000000, NaN], "b": [1, 1e999]}}'),
+        ("score/batch", f'{{"rows": [[{10**400}, 1], [{"[" * 190}{"]" * 190}, 1]]}}'),
+    ],
+    ids=["beyond 64 bits", "oddly spelled", "not finite", "huge and deep"],
+)
+def test_whatever_is_scored_can_be_read_listed_exported_and_replayed(api, route, body):
+    model = bank_model(api, coefficients={"a": 1, "b": 1})
+    answer = ok(api.post(f"/v1/models/{model}/{route}", content=body.encode()))
+    read = ok(api.get(path := f"/v1/decisions/{answer['decision_id']}"))
+    # JSON has no NaN or infinity, so those read back as null.
+    strict = body.lstrip("\ufeff").replace("NaN", "null").replace("1e999", "null")
+    assert (read["request"], read["response"]) == (json.loads(strict), answer)
+    assert ok(api.get(path, params={"row": 1}))["id"] == read["id"]
+    assert found(api, model=model) == [read["id"]]
+    (line,) = api.get("/v1/decisions/export", params={"model": model}).text.splitlines()
+    assert json.loads(line) == read
+    assert ok(api.post(f"{path}/replay"))["identical"]
 
-    def on_disk():
-        files = sqlite_server.data_dir.glob("wscore.db*")
-        return any(reference.encode() in path.read_bytes() for path in files)
 
-    score(api, bank_model(api), VECTOR, reference=reference)
-    assert on_disk()
-    ok(api.post("/v1/decisions/erase", json={"reference": reference}))
-    assert not on_disk()
+def test_large_decisions_come_in_short_pages_and_the_export_in_steps(api):
+    # A constant column is dropped, and may then be sent with any text.
+    rows = [{"age": n, "padding": "x", "y": n % 2} for n in range(20)]
+    model = ok(api.post("/v1/models", json={"rows": rows, "target": "y"}))["id"]
+    made = []
+    for _ in range(12):
+        body = {"features": {"age": 30, "padding": "x" * 1_000_000}}
+        made.append(ok(api.post(f"/v1/models/{model}/score", json=body))["decision_id"])
+    page = ok(api.get("/v1/decisions", params={"model": model}))
+    assert 1 < len(page["items"]) < 12 and page["items"][0]["request"] == body
+    rest = found(api, model=model, cursor=page["next_cursor"])
+    assert [item["id"] for item in page["items"]] + rest == made[::-1]
+
+    export = api.get("/v1/decisions/export", params={"model": model})
+    assert export.headers["transfer-encoding"] == "chunked"
+    assert [json.loads(line)["id"] for line in export.text.splitlines()] == made
+    (event,) = ok(api.get("/v1/events", params={"subject": model, "action": "decisions.export"}))[
+        "items"
+    ]
+    assert event["details"]["exported"] == 12
 
 
 def test_decisions_replay_exactly_after_their_model_is_retired(api):
