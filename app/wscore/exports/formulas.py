@@ -1,46 +1,23 @@
-"""A model as named formulas, from its inputs to its answer. `sql` and `pmml` each spell them out.
-
-A formula is a number, a text, None, a `Step`, or a tuple of an operator and its operands. The
-operators are PMML's built-in functions, and these:
-
-    ("number", name, largest)           an input as a number; null if it is none, or too large
-    ("text", name)                      an input in lower case, with single spaces
-    ("given", name)                     whether an input is not null
-    ("case", condition, then, ..., otherwise)
-    ("lookup", step, {key: value}, otherwise)
-    ("bins", step, edges, values, for null)
-
-Strict readers of PMML allow no arithmetic or comparison on null, so each is guarded by a case.
-"""
+"""A model as named formulas, from its inputs to its answer."""
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from itertools import chain
-from typing import Any
 
 import numpy as np
 
 from wscore.errors import Conflict, listing
+from wscore.exports.credit_formulas import CreditFormulas, is_unseen
+from wscore.exports.steps import GAP, UNKNOWN, Formula, Step, exp, is_gap, needs, numbered, weighted
 from wscore.limits import MAX_MAGNITUDE
-from wscore.model.credit_document import Credit
 from wscore.model.document import ModelDocument
 from wscore.model.features import Feature, LevelTerm, PairTerm, Steps, StepsTerm, Term, ValueTerm
-from wscore.stats.arrays import Floats
 from wscore.stats.rule import Rule
 from wscore.tabular.labels import match_key, numbers_among, unique_names
 
-Formula = Any
 # Beyond this many products, a file is too large for the programs that would read it.
 MAX_PRODUCTS = 100_000
-GAP, UNKNOWN = -1, -2  # The codes of a category that is at no level.
-
-
-@dataclass(frozen=True, eq=False)
-class Step:
-    name: str
-    formula: Formula
-    is_text: bool = False
+_TEXTS = ("class", "outcome", "reason_", "note", "error")
 
 
 def not_exportable(reason: str) -> Conflict:
@@ -48,9 +25,9 @@ def not_exportable(reason: str) -> Conflict:
 
 
 def inputs(document: ModelDocument) -> list[Feature]:
-    """A dropped number is still read where an absurd value of it refers the applicant."""
+    """A field that is not scored is still read where a rule or a limit needs it."""
     limits = document.credit.limits if document.credit else {}
-    return [f for f in document.features if f.used or (f.name in limits and f.low is not None)]
+    return [f for f in document.features if f.used or f.policy or (f.name in limits and f.is_read)]
 
 
 def results(document: ModelDocument, taken: Iterable[str]) -> list[Step]:
@@ -58,11 +35,14 @@ def results(document: ModelDocument, taken: Iterable[str]) -> list[Step]:
     rule, classes, features = document.rule.load(), document.classes, inputs(document)
     raw = {f.name: _read(f, f"x{n}", _largest_input(rule)) for n, f in enumerate(features, 1)}
     by_name = {feature.name: feature for feature in features}
-    centred = [
-        Step(f"term{n}", ("-", _term(term, f"term{n}", by_name, raw), center))
-        for n, (term, center) in enumerate(zip(document.terms, rule.center, strict=True), 1)
-    ]
-    scores = _numbered("score", _scores(rule, centred))
+    centred = []
+    for index, (term, center) in enumerate(zip(document.terms, rule.center, strict=True)):
+        value = _term(term, name := f"term{index + 1}", by_name, raw)
+        unseen = [is_unseen(by_name[n], raw[n]) for n in term.features if by_name[n].policy]
+        if unseen and document.credit:
+            value = ("case", ("or", *unseen), document.credit.average[index], value)
+        centred.append(Step(name, ("-", value, center)))
+    scores = numbered("score", _scores(rule, centred))
     posteriors = _posteriors(scores)
     decided = _decide(rule, scores, posteriors)
 
@@ -72,10 +52,8 @@ def results(document: ModelDocument, taken: Iterable[str]) -> list[Step]:
     for i, j in zip(*rule.pairs, strict=True):
         answer.append((f"w_{classes[i]}_vs_{classes[j]}", ("-", scores[i], scores[j])))
     answer += zip((f"posterior_{label}" for label in classes), posteriors, strict=True)
-    if credit := document.credit:
-        bad = classes.index(credit.bad_class)
-        doubts = [("isMissing", decided), *_doubts(credit, features, raw)]
-        answer += _credit(credit, Step("w", ("-", scores[bad], scores[1 - bad])), doubts)
+    if document.credit:
+        answer += CreditFormulas(document, raw).results(centred, scores, decided)
 
     refusals = [_refusal(feature, raw[feature.name]) for feature in features]
     conditions, messages = zip(*refusals, strict=True)
@@ -86,27 +64,8 @@ def results(document: ModelDocument, taken: Iterable[str]) -> list[Step]:
     for column, (name, formula) in zip(columns, answer, strict=True):
         if formula is not error:
             formula = ("case", ("isMissing", fault), formula, None)
-        steps.append(Step(column, formula, name in ("class", "outcome", "error")))
+        steps.append(Step(column, formula, name.startswith(_TEXTS)))
     return steps
-
-
-def in_stages(steps: list[Step]) -> list[list[Step]]:
-    """All that `steps` need, in stages that each use only the stages before."""
-    stage_of: dict[Step, int] = {}
-
-    def place(step: Step) -> int:
-        if step not in stage_of:
-            stage_of[step] = max(map(place, needs(step.formula)), default=-1) + 1
-        return stage_of[step]
-
-    count = max(place(needed) for step in steps for needed in needs(step.formula)) + 1
-    return [[step for step in stage_of if stage_of[step] == stage] for stage in range(count)]
-
-
-def needs(formula: Formula) -> list[Step]:
-    if isinstance(formula, tuple):
-        return [step for operand in formula for step in needs(operand)]
-    return [formula] if isinstance(formula, Step) else []
 
 
 def _largest_input(rule: Rule) -> float:
@@ -125,10 +84,11 @@ def _read(feature: Feature, name: str, largest: float) -> Step:
         coded = Step(f"{name}_coded", ("case", ("isMissing", number), 0, is_code, 1, 0))
         return Step(name, ("case", ("equal", coded, 0), number, None))
     text = Step(f"{name}_text", ("text", feature.name), is_text=True)
-    levels = [*((GAP, gap) for gap in feature.gaps), *enumerate(feature.levels or [])]
+    levels = [*((GAP, gap) for gap in feature.gaps), *enumerate(feature.known_levels)]
     codes = {spelling: code for code, level in levels for spelling in _spellings(level)}
-    is_gap = ("isMissing", text)
-    return Step(name, ("case", is_gap, GAP, ("lookup", text, codes, UNKNOWN)))
+    other = UNKNOWN if feature.other_level is None else feature.other_level
+    code = ("lookup", text, codes, other) if codes else other
+    return Step(name, ("case", ("isMissing", text), GAP, code))
 
 
 def _spellings(level: str) -> list[str]:
@@ -155,10 +115,6 @@ def _refusal(feature: Feature, raw: Step) -> tuple[Formula, str]:
     return wrong, f"{listing([feature.name])} must be {wanted}."
 
 
-def _is_gap(feature: Feature, raw: Step) -> Formula:
-    return ("isMissing", raw) if feature.type == "number" else ("equal", raw, GAP)
-
-
 def _term(term: Term, name: str, features: dict[str, Feature], read: dict[str, Step]) -> Formula:
     feature, raw = features[term.feature], read[term.feature]
     if isinstance(term, ValueTerm):
@@ -171,7 +127,7 @@ def _term(term: Term, name: str, features: dict[str, Feature], read: dict[str, S
         row, column = _steps(term.rows, raw), _steps(term.columns, read[term.other])
         cell = Step(f"{name}_cell", ("sum", ("*", len(term.values[0]), row), column))
         return ("lookup", cell, dict(enumerate(chain(*term.values))), 0)
-    return ("case", _is_gap(feature, raw), 1, 0)
+    return ("case", is_gap(feature, raw), 1, 0)
 
 
 def _steps(steps: Steps, raw: Step) -> Formula:
@@ -180,19 +136,10 @@ def _steps(steps: Steps, raw: Step) -> Formula:
     return ("bins", raw, steps.edges, steps.values, steps.missing)
 
 
-def _numbered(name: str, formulas: Iterable[Formula]) -> list[Step]:
-    return [Step(f"{name}{number}", formula) for number, formula in enumerate(formulas, 1)]
-
-
 def _first(name: str, conditions: Iterable[Formula]) -> Step:
     """The position of the first condition that holds, or null."""
     branches = ((condition, position) for position, condition in enumerate(conditions))
     return Step(name, ("case", *chain(*branches), None))
-
-
-def _weighted(constant: float, weights: Floats, steps: list[Step]) -> Formula:
-    products = [("*", weight, step) for weight, step in zip(weights, steps, strict=True) if weight]
-    return ("sum", *products, constant)
 
 
 def _scores(rule: Rule, centred: list[Step]) -> list[Formula]:
@@ -203,68 +150,30 @@ def _scores(rule: Rule, centred: list[Step]) -> list[Formula]:
             f"The model has {products} coefficients, and PMML and SQL take {MAX_PRODUCTS}."
         )
     if rule.weights is not None:
-        return [_weighted(c, row, centred) for c, row in zip(rule.constants, slopes, strict=True)]
+        return [weighted(c, row, centred) for c, row in zip(rule.constants, slopes, strict=True)]
     scores = []
     for index, (whitener, mean) in enumerate(zip(slopes, rule.whitened_means, strict=True)):
-        gaps = (_weighted(-m, row, centred) for m, row in zip(mean, whitener, strict=True))
-        squares = (("*", gap, gap) for gap in _numbered(f"whitened{index + 1}_", gaps))
+        gaps = (weighted(-m, row, centred) for m, row in zip(mean, whitener, strict=True))
+        squares = (("*", gap, gap) for gap in numbered(f"whitened{index + 1}_", gaps))
         scores.append(("-", rule.constants[index], ("*", 0.5, ("sum", *squares))))
     return scores
 
 
-def _exp(power: Formula) -> Formula:
-    # Postgres takes underflow for an error.
-    return ("case", ("lessThan", power, -700), 0, ("exp", power))
-
-
 def _posteriors(scores: list[Step]) -> list[Step]:
     top = Step("top_score", ("max", *scores))
-    shares = _numbered("share", (_exp(("-", score, top)) for score in scores))
-    return _numbered("posterior", (("/", share, ("sum", *shares)) for share in shares))
+    shares = numbered("share", (exp(("-", score, top)) for score in scores))
+    return numbered("posterior", (("/", share, ("sum", *shares)) for share in shares))
 
 
 def _decide(rule: Rule, scores: list[Step], posteriors: list[Step]) -> Step:
     merits = scores
     if rule.costs is not None:
-        expected = _numbered("cost", (_weighted(0, column, posteriors) for column in rule.costs.T))
+        expected = numbered("cost", (weighted(0, column, posteriors) for column in rule.costs.T))
         least = np.finfo(np.float64).tiny
-        merits = _numbered("merit", (("-", 0, ("ln", ("max", cost, least))) for cost in expected))
+        merits = numbered("merit", (("-", 0, ("ln", ("max", cost, least))) for cost in expected))
     wins = []
     for merit in merits:
         margin = ("sum", rule.rounding, ("*", 1e-14, ("abs", merit)))
         leads = [("greaterThan", ("-", merit, m), margin) for m in merits if m is not merit]
         wins.append(("and", *leads))
     return _first("decided", wins)
-
-
-def _doubts(credit: Credit, features: list[Feature], raw: dict[str, Step]) -> list[Formula]:
-    """What refers an applicant whatever the score: absurd values, or too many gaps."""
-    doubts: list[Formula] = []
-    for name in (feature.name for feature in features if feature.name in credit.limits):
-        low, high = credit.limits[name]
-        outside = ("or", ("lessThan", raw[name], low), ("greaterThan", raw[name], high))
-        doubts.append(("case", ("isMissing", raw[name]), 0, outside, 1, 0))
-    filled = [("case", _is_gap(f, raw[f.name]), 0, 1) for f in features if f.used]
-    return [
-        ("greaterThan", Step("outside", ("sum", *doubts, 0)), 0),
-        ("lessThan", Step("filled", ("sum", *filled)), credit.least_filled),
-    ]
-
-
-def _credit(credit: Credit, w: Step, doubts: list[Formula]) -> list[tuple[str, Formula]]:
-    line, scale = credit.calibration.line(), credit.policy.points
-    pieces: list[Formula] = []
-    for x, end, y, slope in zip(line.x, line.x[1:], line.y, line.slopes, strict=False):
-        pieces += [("lessOrEqual", w, end), ("sum", y, ("*", slope, ("-", w, x)))]
-    del pieces[-2]  # The last line runs on.
-    log_odds = Step("log_odds", ("case", *pieces))
-    good_odds = _exp(("-", 0, ("max", log_odds, -700)))
-    probability = Step("probability", ("/", 1, ("sum", 1, good_odds)))
-    approved = ("lessThan", probability, credit.approve_below)
-    declined = ("greaterThan", probability, credit.decline_above)
-    outcome = ("case", ("or", *doubts), "refer", approved, "approve", declined, "decline", "refer")
-    return [
-        ("probability_of_default", probability),
-        ("points", ("-", scale.offset, ("*", scale.factor, log_odds))),
-        ("outcome", outcome),
-    ]

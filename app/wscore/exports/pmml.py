@@ -10,7 +10,8 @@ from itertools import chain
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from wscore.errors import listing
-from wscore.exports.formulas import Formula, Step, in_stages, inputs, not_exportable, results
+from wscore.exports.formulas import inputs, not_exportable, results
+from wscore.exports.steps import Formula, Step, in_stages
 from wscore.model.file import ModelFile
 from wscore.version import __version__
 
@@ -21,9 +22,12 @@ _TEXT = {"optype": "categorical", "dataType": "string"}
 
 def as_pmml(model: ModelFile) -> str:
     document, features = model.document, inputs(model.document)
-    levels = chain(*(feature.levels or [] for feature in features))
+    levels = chain(*([f.title, *f.known_levels, *f.gaps] for f in features))
     names = [feature.name for feature in features]
     texts = [model.name or "", *names, *document.classes, *levels]
+    if policy := document.credit and document.credit.policy:
+        texts += [*policy.reason_wording.values(), *policy.gap_wording.values()]
+        texts += [text for rule in policy.rules for text in (rule.text, rule.code or "")]
     if odd := [ascii(text)[1:-1] for text in texts if _NOT_IN_XML.search(text)]:
         raise not_exportable(f"The model has {listing(odd)}, with a character that XML forbids.")
     answer = results(document, names)
@@ -40,7 +44,8 @@ def as_pmml(model: ModelFile) -> str:
     tree.set("modelName", model.name or model.exported_id or "model")
     schema = SubElement(tree, "MiningSchema")
     for feature in features:
-        SubElement(fields, "DataField", _TEXT if feature.levels else _NUMBER, name=feature.name)
+        kind = _NUMBER if feature.type == "number" else _TEXT
+        SubElement(fields, "DataField", kind, name=feature.name)
         SubElement(schema, "MiningField", name=feature.name, invalidValueTreatment="returnInvalid")
     target = SubElement(fields, "DataField", _TEXT, name=f"{prefix}class")
     SubElement(schema, "MiningField", name=f"{prefix}class", usageType="target")
@@ -99,6 +104,11 @@ def _spell(formula: Formula, prefix: str) -> Element:
             return _lookup(prefix + step.name, table, otherwise)
         case ("bins", step, edges, values, gap):
             return _bins(prefix + step.name, edges, values, gap)
+        case ("joined", *parts):
+            # An empty constant would be read as missing.
+            pairs = zip(parts[::2], parts[1::2], strict=True)
+            texts = chain(*((("if", met, text, " "), " ") for met, text in pairs))
+            formula = ("trimBlanks", ("replace", ("concat", *texts), " +", " "))
         case ("case" | "and" | "or" | "sum", only):
             return _spell(only, prefix)
         case ("case", condition, then, None):

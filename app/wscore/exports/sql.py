@@ -4,7 +4,8 @@ from collections import Counter
 from itertools import chain
 
 from wscore.errors import listing
-from wscore.exports.formulas import Formula, Step, in_stages, inputs, needs, not_exportable, results
+from wscore.exports.formulas import inputs, not_exportable, results
+from wscore.exports.steps import Formula, Step, in_stages, needs
 from wscore.model.file import ModelFile
 
 # Postgres allows 1,664 columns, and SQLite 1,000 operators in a row.
@@ -128,6 +129,14 @@ def _spell(formula: Formula) -> str:
             below = zip(map(_exactly, edges), map(_spell, values), strict=False)
             whens = "".join(f" WHEN {step.name} < {edge} THEN {value}" for edge, value in below)
             return f"CASE WHEN {step.name} IS NULL THEN {gap}{whens} ELSE {values[-1]} END"
+        case ("joined", *parts):
+            pairs = zip(map(_spell, parts[::2]), parts[1::2], strict=True)
+            texts = (f"CASE WHEN {met} THEN {_spell(t)} || ' ' ELSE '' END" for met, t in pairs)
+            return f"rtrim({' || '.join(texts)})"
+        case ("min", *values):
+            # After a first row that names no column, both databases say `column1`.
+            listed = ", ".join(f"({_spell(value)})" for value in (None, *values))
+            return f"(SELECT min(column1) FROM (VALUES {listed}) AS each_value)"
         case ("max", *values):
             # The two databases give this function different names.
             leads = [
@@ -137,8 +146,8 @@ def _spell(formula: Formula) -> str:
             return _spell(("case", *chain(*leads), values[-1]))
     operator, operands = formula[0], list(map(_spell, formula[1:]))
     if operator == "case" and len(operands) > 1:
-        pairs = zip(operands[::2], operands[1::2], strict=False)
-        whens = " ".join(f"WHEN {condition} THEN {then}" for condition, then in pairs)
+        branches = zip(operands[::2], operands[1::2], strict=False)
+        whens = " ".join(f"WHEN {condition} THEN {then}" for condition, then in branches)
         return f"CASE {whens} ELSE {operands[-1]} END"
     if operator == "case":
         return operands[0]

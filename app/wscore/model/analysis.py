@@ -8,9 +8,10 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from wscore.errors import Fault
 from wscore.model.baseline import Baseline
 from wscore.model.checks import check_shapes, require
-from wscore.model.credit.schemas import CreditAnalysis
+from wscore.model.credit.schemas import CreditAnalysis, LendingMeasures
 from wscore.model.document import Matrix, ModelDocument
 from wscore.schema import Amount, Large, Schema, Share
 from wscore.stats.results import BoxM, FTest
@@ -117,6 +118,8 @@ class Performance(Schema):
     mean_cost: Amount | None = None
     auc: Share | None = None
     """This and the rest are for two classes."""
+    auc_interval: tuple[Share, Share] | None = None
+    """95% confidence limits."""
     gini: float | None = None
     ks: Share | None = None
     brier: Share | None = None
@@ -137,6 +140,21 @@ class Performance(Schema):
             )
 
 
+class Evaluation(Performance):
+    """A model on rows that played no part in it.
+
+    A credit model is judged by its outcome: to approve is to decide for the good class and to
+    decline for the bad. A referral is `undecided` and no error. `brier` is that of the probability
+    of default.
+    """
+
+    refused_rows: int
+    """The labelled rows among `skipped_rows`, which the model would not score."""
+    refusals: list[Fault]
+    """Why, for the first 20."""
+    credit: LendingMeasures | None = None
+
+
 class Validation(Schema):
     rows: int
     """All the rows or, where `sampled`, a stratified sample, which `validation_rows` enlarges."""
@@ -147,6 +165,8 @@ class Validation(Schema):
     leave_one_out_holds_fixed: list[str]
     """What is not fitted again for each row. K-fold fits everything again in each fold."""
     k_fold: Performance | None
+    holdout: Evaluation | None = None
+    """The finished model on the rows that `holdout` kept from it."""
     encoding_aucs: dict[str, Share]
     """The k-fold AUC of a binned encoding. Models from 0.1.0 list each one that they tried."""
 

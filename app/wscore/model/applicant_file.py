@@ -105,7 +105,7 @@ class ApplicantFile:
         for at, feature in self.inputs.items():
             if _kind(feature) == "text":
                 # NA is no gap for a model that knows it as a level.
-                levels = set(map(match_key, feature.levels or []))
+                levels = set(map(match_key, feature.known_levels))
                 gaps = {gap for gap in gap_texts(self._options) if match_key(gap) not in levels}
                 columns[at] = cleaned(chunk[at], gaps)
         own = positions(len(self.names))
@@ -121,5 +121,7 @@ class ApplicantFile:
 
 def _kind(feature: Feature) -> ColumnType:
     """Levels such as 1 and 2.5 may be written in any way that a number may."""
-    levels = pl.Series(feature.levels or [], dtype=pl.String)
+    if feature.other_level is not None:
+        return "text"
+    levels = pl.Series(feature.known_levels, dtype=pl.String)
     return "number" if levels.str.contains(PLAIN_NUMBER).all() else "text"

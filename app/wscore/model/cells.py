@@ -46,7 +46,8 @@ class CellReader:
         return read
 
     def _category(self) -> Callable[[Any], float]:
-        spelled = {level: float(code) for code, level in enumerate(self.feature.levels or [])}
+        spelled = {level: float(code) for code, level in enumerate(self.feature.known_levels)}
+        other = self.feature.other_level
         matched = {match_key(level): code for level, code in spelled.items()}
 
         def read(cell: Any) -> float:
@@ -56,6 +57,9 @@ class CellReader:
                 return matched[key]
             if self._takes_gaps and self._is_gap(cell):
                 return nan
+            is_label = isinstance(cell, str | int) or (isinstance(cell, float) and isfinite(cell))
+            if other is not None and is_label and not self._is_gap(cell):
+                return other
             raise ValueError
 
         return read

@@ -81,6 +81,14 @@ class Credit(Schema):
     """An applicant who fills in fewer of the model's fields is referred."""
     protected: list[Name] = Field(default_factory=list)
     evidence: dict[Name, FieldEvidence] = Field(default_factory=dict, max_length=MAX_COLUMNS)
+    coded: bool = False
+    """False for a model of 0.1.0, whose reasons have no code and whose wording stays as it was."""
+
+    @property
+    def thresholds(self) -> tuple[float, float]:
+        """The two cut-offs, parted a little: whole points often fall on one, but for rounding."""
+        slack = 1e-11 * self.coded
+        return self.approve_below * (1 - slack), self.decline_above * (1 + slack)
 
     @property
     def bad_rate(self) -> float:

@@ -94,6 +94,7 @@ class Headline(Schema):
     k_fold_error_rate: Share | None = None
     auc: Share | None = None
     """Out of fold, for two classes."""
+    holdout_auc: Share | None = None
 
 
 class ModelDocument(Schema):

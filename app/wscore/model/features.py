@@ -1,7 +1,8 @@
 """A model's inputs (features) and the columns of its design matrix (terms).
 
 Between the two lies the *raw matrix*: float64 with one column per feature, holding a number as it
-is, a category as its position in `levels`, and a gap as NaN. Every route reduces its input to it.
+is, a category as its position in `known_levels`, and a gap as NaN. Every route reduces its input
+to it.
 """
 
 from collections.abc import Sequence
@@ -13,6 +14,15 @@ from wscore.limits import MAX_LEVELS
 from wscore.model.checks import require, require_distinct, rises
 from wscore.schema import Name, Schema
 from wscore.tabular.options import Percent
+
+
+class FeaturePolicy(Schema):
+    """What a lending policy takes in a field beyond what training saw, to act on or to refer."""
+
+    gap: bool = False
+    levels: list[Name] = Field(default_factory=list)
+    """Those that only rules name."""
+    other_levels: bool = False
 
 
 class Feature(Schema):
@@ -32,15 +42,35 @@ class Feature(Schema):
     """Codes and texts that training read as a gap, and that scoring reads so too."""
     percent: Percent | None = None
     """Whether training read 12.5% as 12.5 (`points`) or as 0.125 (`fraction`)."""
+    label: str | None = None
+    """Its name in reasons."""
+    policy: FeaturePolicy | None = None
+    """A feature that has one is wanted even if it is not `used`, since a rule reads it."""
+
+    @property
+    def title(self) -> str:
+        words = " ".join(self.name.replace("_", " ").split()) or self.name
+        return self.label or words[0].upper() + words[1:]
 
     @property
     def is_read(self) -> bool:
         """A dropped number with a range is still read, since an absurd value refers."""
-        return self.used or (self.type == "number" and self.low is not None)
+        return (
+            self.used or self.policy is not None or (self.type == "number" and self.low is not None)
+        )
 
     @property
     def accepts_gap(self) -> bool:
-        return self.nullable or not self.used
+        return self.nullable or not self.used or (self.policy is not None and self.policy.gap)
+
+    @property
+    def known_levels(self) -> list[str]:
+        return [*(self.levels or []), *(self.policy.levels if self.policy else [])]
+
+    @property
+    def other_level(self) -> int | None:
+        """The raw value of any other label, where the policy takes one."""
+        return len(self.known_levels) if self.policy and self.policy.other_levels else None
 
     def check(self, field: str) -> None:
         is_number = self.type == "number"

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from wscore.errors import Invalid
 from wscore.model.analysis import Analysis
 from wscore.model.checks import check_values, require
-from wscore.model.credit.analysis import analyse
+from wscore.model.credit.analysis import analysed_again
 from wscore.model.credit.cutoffs import with_policy
 from wscore.model.document import ModelDocument
 from wscore.model.functions import polynomials
@@ -36,7 +36,7 @@ class ModelFile(Schema):
                     analysis.check(document)
                 if analysis and analysis.credit and document.credit:
                     # What the cut-offs do follows from the bands, so it is not taken on trust.
-                    again = analyse(document.credit, analysis.credit.bands)
+                    again = analysed_again(document.credit, analysis.credit)
                     analysis = analysis.model_copy(update={"credit": again})
         except (FloatingPointError, OverflowError, ValidationError):
             require(False, "document", "have numbers that can be computed with")
@@ -51,9 +51,11 @@ def _check_derived(document: ModelDocument) -> None:
     if (credit := document.credit) is None:
         return
     try:
-        again = with_policy(credit, credit.policy, document.features)
+        rebuilt = with_policy(document, credit, credit.policy)
     except (ValueError, Invalid) as error:
         require(False, "document.credit", f"fit the model: {str(error).rstrip('.')}")
+    require(rebuilt.features == document.features, "document.features", "follow the policy")
+    again = rebuilt.require_credit()
     cutoffs = [(each.approve_below, each.decline_above) for each in (credit, again)]
     same = (again.policy, again.cutoffs_from) == (credit.policy, credit.cutoffs_from)
     agree = same and np.allclose(cutoffs[0], cutoffs[1])

@@ -3,9 +3,9 @@
 import math
 from typing import Annotated, Literal, Self, TypeVar
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import Field, StrictBool, StringConstraints, model_validator
 
-from wscore.limits import MAX_COLUMNS
+from wscore.limits import MAX_COLUMNS, MAX_LEVELS
 from wscore.schema import Name, Number, Schema
 from wscore.stats.arrays import Floats
 
@@ -14,6 +14,8 @@ Rate = Annotated[float, Field(strict=True, ge=1e-6, le=1 - 1e-6)]
 Wording = Annotated[
     str, StringConstraints(min_length=1, max_length=300, pattern=r"^[^\x00-\x1f]*$")
 ]
+_Value = Name | StrictBool | Number
+MAX_RULES = 100
 
 
 class PointsScale(Schema):
@@ -60,6 +62,41 @@ class Cutoffs(Schema):
         return self
 
 
+class LendingRule(Schema):
+    """Declines or refers whatever the score. Give one of `below`, `above`, `in` and `missing`."""
+
+    feature: Name
+    """Any field of the model, a protected or dropped one too."""
+    below: Number | None = None
+    above: Number | None = None
+    in_: Annotated[list[_Value], Field(min_length=1, max_length=MAX_LEVELS)] | None = Field(
+        default=None, alias="in"
+    )
+    """Levels or numbers. A level need not have been seen in training."""
+    missing: Literal[True] | None = None
+    outcome: Literal["decline", "refer"]
+    text: Wording
+    """The reason, as the applicant is to read it."""
+    code: Name | None = None
+    """The reason's code. By default such as `age:rule_below`."""
+
+    @property
+    def test(self) -> str:
+        return self._tests()[0]
+
+    def _tests(self) -> list[str]:
+        tests = {"below": self.below, "above": self.above, "in": self.in_, "missing": self.missing}
+        return [name for name, value in tests.items() if value is not None]
+
+    @model_validator(mode="after")
+    def _check_test(self) -> Self:
+        if len(self._tests()) != 1:
+            raise ValueError("a rule takes exactly one of `below`, `above`, `in` and `missing`")
+        if any(isinstance(value, str) and not value.strip() for value in self.in_ or []):
+            raise ValueError('`in` holds a blank; for a gap, use "missing": true')
+        return self
+
+
 class Policy(Schema):
     """The choices that can change without retraining."""
 
@@ -72,6 +109,14 @@ class Policy(Schema):
     """For each feature, the text shown when it counts against an applicant."""
     gap_wording: dict[Name, Wording] = Field(default_factory=dict, max_length=MAX_COLUMNS)
     """The text shown instead when the feature counts against an applicant for being left empty."""
+    rules: list[LendingRule] = Field(default_factory=list, max_length=MAX_RULES)
+    unseen: Literal["refuse", "refer"] = "refuse"
+    """What becomes of an applicant with a level or a gap that training never saw."""
+
+    @property
+    def ordered_rules(self) -> list[LendingRule]:
+        """A rule that declines goes before one that refers."""
+        return sorted(self.rules, key=lambda rule: rule.outcome != "decline")
 
 
 class CreditOptions(Policy):

@@ -82,7 +82,10 @@ class Scorer:
             good = np.ones(len(raw), dtype=np.bool_)
             good[[(fault.row or 0) - first_row for fault in faults]] = False
             kept = raw[good]
-        design = np.ascontiguousarray(self.design.matrix(kept))
+        design = self.design.matrix(kept)
+        if self.assessor:
+            design = self.assessor.without_unseen(kept, design)
+        design = np.ascontiguousarray(design)
         with np.errstate(over="ignore", invalid="ignore"):
             squared = rules.distances(self.rule, design) if distances else None
             scores = rules.class_scores(self.rule, design, squared)

@@ -1,11 +1,13 @@
 """Dates as people write them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import ClassVar
 
 import polars as pl
 
+from wscore.errors import listing
 from wscore.tabular.options import ColumnType
 
 _LOOKS_LIKE_A_DATE = (
@@ -22,6 +24,8 @@ _TIMES = (
     *("", " %H:%M", " %H:%M:%S%.f", " %H:%M:%S%.f%#z", " %I:%M %p", " %I:%M:%S %p"),
     *("T%H:%M", "T%H:%M:%S%.f", "T%H:%M:%S%.f%#z"),
 )
+# Starts the note on a column that reads as well with day and month swapped.
+READ_DAY_FIRST = "01/02/2024 is read as 1 February."
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,11 @@ def looks_like_dates(text: pl.Series) -> bool:
         return False
     some = text.head(100)
     return 2 * date_formats(some, None).parse(some).count() > len(some)
+
+
+def has_ambiguous_dates(notes: Sequence[str], name: str) -> bool:
+    """Whether a table's notes say that the order of day and month in a column was a guess."""
+    return any(READ_DAY_FIRST in note and listing([name]) in note for note in notes)
 
 
 def date_formats(text: pl.Series, day_first: bool | None) -> Dates:

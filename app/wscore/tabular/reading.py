@@ -11,7 +11,7 @@ import polars as pl
 
 from wscore.errors import Fault, Invalid, listing
 from wscore.tabular.column_types import Misfits, TypeConverter
-from wscore.tabular.dates import Dates
+from wscore.tabular.dates import READ_DAY_FIRST, Dates
 from wscore.tabular.formats import open_source
 from wscore.tabular.identifiers import with_identifiers
 from wscore.tabular.inference import Spelling, Text
@@ -194,5 +194,5 @@ def _remark(spelling: Spelling) -> str | None:
         case Text(reason=str(reason)):
             return f"read as text, because {reason}. `read.types` changes that."
         case Dates(ambiguous=True):
-            return "01/02/2024 is read as 1 February. Set `read.day_first` to false for 2 January."
+            return f"{READ_DAY_FIRST} Set `read.day_first` to false for 2 January."
     return None

@@ -10,7 +10,7 @@ import polars as pl
 
 from wscore.errors import Invalid, TooLarge, listing
 from wscore.limits import MAX_MAGNITUDE
-from wscore.tabular.dates import date_formats, looks_like_dates
+from wscore.tabular.dates import READ_DAY_FIRST, date_formats, looks_like_dates
 from wscore.tabular.identifiers import with_identifiers
 from wscore.tabular.inference import are_bands, cleaned
 from wscore.tabular.labels import label_of, match_key, numbers_among
@@ -29,10 +29,10 @@ def table_from_rows(rows: Rows, as_sent: Iterable[str] = ()) -> Table:
     and then so does any other field whose values have no one type.
     """
     fields, untyped = _fields(rows), set(map(match_key, as_sent))
-    series, columns = {}, []
+    series, columns, notes = {}, [], list[str]()
     for name, values in zip(column_names(list(fields)), fields.values(), strict=True):
         try:
-            cells = None if match_key(name) in untyped else _series(name, values)
+            cells = None if match_key(name) in untyped else _series(name, values, notes)
         except Invalid:
             if not untyped:
                 raise
@@ -54,7 +54,7 @@ def table_from_rows(rows: Rows, as_sent: Iterable[str] = ()) -> Table:
     if untyped:
         return Table(columns, frame.height, chunks, sha256="")
     digest = hashlib.sha256(frame.write_csv().encode()).hexdigest()
-    return with_identifiers(Table(columns, frame.height, chunks, digest))
+    return with_identifiers(Table(columns, frame.height, chunks, digest, notes))
 
 
 def _fields(rows: Rows) -> dict[str, list[Any]]:
@@ -79,7 +79,7 @@ def _fields(rows: Rows) -> dict[str, list[Any]]:
     return fields
 
 
-def _series(name: str, values: list[Any]) -> pl.Series:
+def _series(name: str, values: list[Any], notes: list[str]) -> pl.Series:
     """Numbers, unless most values are text or true and false."""
     kinds = Counter(map(type, values))
     is_number = kinds[int] + kinds[float] >= kinds[str] + kinds[bool]
@@ -107,7 +107,9 @@ def _series(name: str, values: list[Any]) -> pl.Series:
     except UnicodeError:
         raise Invalid.at(name, f"{listing([name])} holds text that is not Unicode.") from None
     if looks_like_dates(present := text.drop_nulls()):
-        dates = date_formats(present, None).parse(text)
-        if dates.count() == len(present):
+        spelling = date_formats(present, None)
+        if (dates := spelling.parse(text)).count() == len(present):
+            if spelling.ambiguous:
+                notes.append(f"{listing([name])}: {READ_DAY_FIRST}")
             return dates
     return text

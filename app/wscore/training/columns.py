@@ -14,11 +14,13 @@ from wscore.stats.arrays import Ints
 from wscore.tabular.labels import match_key
 from wscore.tabular.summary import summarised
 from wscore.tabular.table import Column, Table
-from wscore.training.credit import MAX_GROUPS
+from wscore.training.holdout import split_of
 from wscore.training.options import TrainingOptions, class_order
 
 Condition = Callable[[pl.Series], pl.Series]
 
+# The most groups of a protected column that are compared.
+MAX_GROUPS = 20
 # Below this, the squares of a column's spread underflow.
 _LEAST_RANGE = 1e-100
 # A class of one row, or one spelled like another, is a typo when outnumbered this many times.
@@ -56,7 +58,7 @@ def weight_column(table: Table, name: str | None) -> Column | None:
 
 
 def labelled(table: Table, options: TrainingOptions) -> Table:
-    """The rows that have a label and a weight, summarised afresh so that the rest leave no mark."""
+    """The rows to train on, summarised afresh so that the rest leave no mark."""
     if not (conditions := _conditions(table, options)):
         return table
 
@@ -88,6 +90,9 @@ def _conditions(table: Table, options: TrainingOptions) -> dict[str, Condition]:
         conditions[target.name] = pl.Series.is_not_null
     if weights is not None and weights.low == 0:
         conditions[weights.name] = lambda cells: cells > 0
+    if options.holdout:
+        split = split_of(table, options.holdout)
+        conditions[split.column] = split.before
     return conditions
 
 
@@ -110,12 +115,15 @@ def assign_roles(table: Table, options: TrainingOptions) -> Roles:
         raise Invalid.at("target", f"{message} Take it out of the other options.")
     classes = _classes(target, options)
 
+    timeline = options.holdout and table.column(options.holdout.column, "holdout.column").name
     features, notes = [], []
     for column in asked.values() or table.columns:
         if column.name in (target.name, weights, *ignored):
             continue
         feature = feature_of(column, coded=column.name in coded)
         reason = "it is protected" if column.name in protected else None
+        if column.name == timeline and column.type == "number" and column.name not in asked:
+            reason = reason or "it marks the holdout; list it in `features` to use it"
         asked_for = column.name in asked or column.name in coded
         if reason := reason or reason_to_drop(column, table.row_count, asked_for):
             notes.append(f"Dropped {listing([column.name])}: {reason}.")

@@ -4,7 +4,7 @@ from pydantic import Field
 
 from wscore.errors import Invalid
 from wscore.model.analysis import Analysis
-from wscore.model.credit.analysis import analyse
+from wscore.model.credit.analysis import analysed_again
 from wscore.model.credit.cutoffs import with_policy
 from wscore.model.credit_document import LendingCosts
 from wscore.model.document import ModelDocument
@@ -33,11 +33,13 @@ def derive(
             costs = LendingCosts.of(matrix, classes.index(credit.bad_class))
         credit = credit.model_copy(update={"costs": costs})
     chosen = {name: getattr(wanted, name) for name in Policy.model_fields if name in changes}
-    credit = with_policy(credit, credit.policy.model_copy(update=chosen), document.features)
-
+    # A new model has no decisions to replay, so it need not keep the wording of 0.1.0.
+    credit = credit.model_copy(update={"coded": True})
+    document = with_policy(document, credit, credit.policy.model_copy(update=chosen))
     if analysis and analysis.credit:
-        analysis = analysis.model_copy(update={"credit": analyse(credit, analysis.credit.bands)})
-    return document.model_copy(update={"credit": credit}), analysis
+        again = analysed_again(document.require_credit(), analysis.credit)
+        analysis = analysis.model_copy(update={"credit": again})
+    return document, analysis
 
 
 def _refuse_unclear(policy: Policy, given: set[str]) -> None:

@@ -145,6 +145,15 @@ class FieldOptions(Schema):
 NamePair = Annotated[list[Name], Field(min_length=2, max_length=2)]
 
 
+class Holdout(Schema):
+    """Rows from a date on are kept out of the fit, and only validate it."""
+
+    column: Name
+    """Dates, or numbers such as years."""
+    start: Name | Number = Field(alias="from")
+    """A date such as "2024-01-01", or a number."""
+
+
 class TrainingOptions(CreditOptions, FitOptions):
     target: Name
     """The column that holds each row's class."""
@@ -168,6 +177,7 @@ class TrainingOptions(CreditOptions, FitOptions):
         Literal["auto"] | Annotated[list[NamePair], Field(max_length=MAX_PAIRS)] | None
     ) = None
     """Pairs of features that each get a small table of points, or `auto` to look for them."""
+    holdout: Holdout | None = None
     folds: Annotated[int, Field(strict=True, ge=2, le=50)] | None = None
     """By default 10, or 5 from 2,000 rows with bins or with over 300 terms."""
     validation_rows: Annotated[int, Field(strict=True, ge=1000)] | None = None

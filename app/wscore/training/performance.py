@@ -76,6 +76,7 @@ class Scorekeeper:
         shown = np.unique((alarms + hits).searchsorted(np.linspace(0, 2, ROC_POINTS)))
         return {
             "auc": ranked.auc,
+            "auc_interval": ranked.auc_interval(),
             "gini": 2 * ranked.auc - 1,
             "ks": ranked.ks,
             "brier": float(self._squared_error / weights.sum()),

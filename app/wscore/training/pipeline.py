@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from wscore.errors import listing
 from wscore.model.analysis import Analysis
 from wscore.model.design import Design
 from wscore.model.document import ModelDocument
@@ -19,10 +20,14 @@ from wscore.training.calibration import calibrate
 from wscore.training.casewise import misclassified
 from wscore.training.columns import Roles, assign_roles, labelled, row_numbers
 from wscore.training.credit import build_credit
+from wscore.training.credit_findings import with_credit_findings
 from wscore.training.encoding_selection import Choice, fit_best
+from wscore.training.evaluation import evaluate
 from wscore.training.field_options import field_notes
 from wscore.training.findings import with_findings
 from wscore.training.fitting import build_document
+from wscore.training.holdout import require_both_sides, split_of
+from wscore.training.lending import check_policy, with_lending
 from wscore.training.options import TrainingOptions, check_class_options, positive_class
 from wscore.training.plain_encoding import plain_notes
 from wscore.training.validation import headline, validate
@@ -45,9 +50,12 @@ def train(
     progress: Callable[[float], None] = lambda share: None,
 ) -> Trained:
     """With a Dask `scheduler`, the moments of each chunk are computed on its cluster."""
+    if split := options.holdout and split_of(table, options.holdout):
+        require_both_sides(table, split, table.column(options.target, "target").name)
     data = labelled(table, options)
     roles = assign_roles(data, options)
     check_class_options(options, roles.classes)
+    check_policy(data, roles, options)
     choice = fit_best(data, roles, options, scheduler, progress)
     sample, bad = choice.sample, positive_class(options, roles.classes)
     design = Design(roles.inputs, choice.fitted.terms).matrix(sample.raw)
@@ -62,7 +70,6 @@ def train(
         [f.model_copy(update={"special": choice.special.get(f.name, [])}) for f in roles.features],
         roles.classes,
         notes=_notes(table, data, roles, choice, options),
-        validation=headline(validation),
         target=roles.target,
         unlabelled_rows=table.column(options.target, "target").missing,
         data_sha256=table.sha256,
@@ -76,39 +83,48 @@ def train(
     # From here on, the raw matrix needs a column for every feature of the document.
     raw = np.full((len(design), len(roles.features)), np.nan, order="F")
     raw[:, [feature.used for feature in roles.features]] = sample.raw
-    protected = dict(
-        zip((group.name for group in roles.protected), sample.protected.T, strict=True)
-    )
-    for column, feature in zip(raw.T, roles.features, strict=True):
-        if not feature.used and feature.low is not None:
-            column[:] = protected[feature.name]
     represented = sample.weights * (fit.moments.total / sample.weights.sum())
-    from_rows = {
-        "validation": validation,
+    from_rows: dict[str, object] = {
         "scatter": plots.scatter(fit, design, sample.labels),
         "w_histograms": plots.w_histograms(fit.rule, scores, sample, roles.classes),
         "baseline": build_baseline(document, raw, represented),
     }
     if options.bad_class is not None:
-        credit, from_rows["credit"] = build_credit(
+        credit = build_credit(
             document,
-            options,
+            bad,
             raw=raw,
             is_bad=sample.labels == bad,
             weights=represented,
-            w=held_out_w,
+            scored=np.isfinite(held_out_w),
             line=line,
-            protected=roles.protected,
-            protected_raw=sample.protected,
+            protected=[feature.name for feature in roles.protected],
         )
-        document = document.model_copy(update={"credit": credit})
+        document, from_rows["credit"] = with_lending(
+            document,
+            credit,
+            options,
+            data=data,
+            roles=roles,
+            sample=sample,
+            weights=represented,
+            w=held_out_w,
+        )
     else:
         numbers = partial(row_numbers, table, options)
         from_rows["misclassified"] = misclassified(
             fit.rule, roles.classes, sample, design, scores, numbers
         )
+    if split:
+        later = evaluate(document, table, roles.target, roles.weights, split)
+        validation = validation.model_copy(update={"holdout": later})
+    document = document.model_copy(update={"validation": headline(validation)})
+    from_rows["validation"] = validation
     analysis = describe(fitted, roles.classes).model_copy(update=from_rows)
-    return Trained(document, with_findings(analysis, options.method))
+    analysis = with_findings(analysis, options.method)
+    if document.credit:
+        analysis = with_credit_findings(analysis, document, roles, sample)
+    return Trained(document, analysis)
 
 
 def _notes(
@@ -117,6 +133,8 @@ def _notes(
     notes = [*table.notes]
     if left_out := table.row_count - data.row_count:
         reason = "no label" if roles.weights is None else "no label or a weight of 0"
+        if options.holdout:
+            reason = f"no {listing([options.holdout.column])} before `holdout.from`, or {reason}"
         notes.append(f"Left out {left_out} of {table.row_count} rows, which have {reason}.")
     notes += roles.notes
     notes += field_notes(data, roles, options, choice.fitted.terms, choice.special)

@@ -26,20 +26,26 @@ def validate(
     assert resubstitution is not None
     held_fixed = {
         "the priors": fit.method != "distance",
-        "the terms, with their fill values, merged levels and bins": True,
+        "the terms, with their fill values and merged levels": True,
         "the features that stepwise selection chose": fitted.steps is not None,
         "the amount and the target of shrinkage": fit.shrinkage > 0,
         "the canonical directions": (options.dimensions or np.inf) < len(fit.canonical.eigenvalues),
     }
     k_fold = measure(choice.out_of_fold)
+    # Bins that are held fixed have learnt from the row that is left out, which flatters the figure.
+    left_out = None
+    if choice.encoding == "plain":
+        left_out = measure(leave_one_out_scores(fit, design, sample.labels, sample.weights))
     auc = k_fold.auc if k_fold and choice.encoding != "plain" else None
     return Validation(
         rows=len(design),
         sampled=len(design) < fit.moments.rows.sum(),
         folds=int(sample.folds.max()) + 1,
         resubstitution=resubstitution,
-        leave_one_out=measure(leave_one_out_scores(fit, design, sample.labels, sample.weights)),
-        leave_one_out_holds_fixed=[what for what, applies in held_fixed.items() if applies],
+        leave_one_out=left_out,
+        leave_one_out_holds_fixed=[
+            what for what, applies in held_fixed.items() if applies and left_out
+        ],
         k_fold=k_fold,
         encoding_aucs={} if auc is None else {choice.encoding: auc},
     )
@@ -53,4 +59,5 @@ def headline(validation: Validation) -> Headline:
         leave_one_out_error_rate=left_out.error_rate if left_out else None,
         k_fold_error_rate=k_fold.error_rate if k_fold else None,
         auc=k_fold.auc if k_fold else None,
+        holdout_auc=validation.holdout and validation.holdout.auc,
     )

@@ -10,6 +10,15 @@ from tests.model.loans import COSTS, loans
 ODD = """<b a="1">&'); DROP TABLE applicants; --"""
 TOWNS = ["Łódź", "New York", "北京", ODD, None]
 CREDIT = {"target": "status", "bad_class": "bad", "ignore": ["grade"], "protected": ["sex"]}
+RULES = [
+    {"feature": "sex", "in": ["x"], "outcome": "refer", "text": ODD},
+    {"feature": "age", "below": 23, "outcome": "decline", "text": "Too young", "code": "R1"},
+    {"feature": "home", "in": ["boat"], "outcome": "decline", "text": "Afloat"},
+    {"feature": "late_payments", "above": 2, "outcome": "refer", "text": "Often late"},
+    {"feature": "income", "missing": True, "outcome": "refer", "text": "No income"},
+]
+POLICY = {"rules": RULES, "unseen": "refer", "protected": ["sex", "age"], "folds": 2}
+FIELDS = {"debt_ratio": {"label": ODD, "min": 6}, "income": {"special": [50]}}
 KINDS = {
     "linear": {"target": "grade", "categorical": ["late_payments"], "name": ODD},
     "costs": {"target": "grade", "costs": {"a": {"b": 4, ODD: 0.2}}, "priors": "proportional"},
@@ -17,6 +26,7 @@ KINDS = {
     "distance": {"target": "grade", "method": "distance", "shrinkage": 0.1},
     "fisher": {"target": "grade", "method": "fisher", "dimensions": 1, "stepwise": True},
     "woe": CREDIT | {"encoding": "woe", "cutoffs": {"approve": 0.1, "decline": 0.3}},
+    "policy": CREDIT | POLICY | {"fields": FIELDS, "interactions": [["late_payments", "home"]]},
     "bent": CREDIT | {"encoding": "plain", "method": "quadratic", "costs": COSTS, "shrinkage": 0.1},
 }
 
@@ -52,6 +62,8 @@ def applicants(model):
         *({"income": income} for income in [1e6, -1, 1e99, 1e200]),
         {"late_payments": None},
         {"age": 999},
+        {"age": 999, "income": 0, "home": "castle"},
+        {"sex": "X", "age": 20},
         dict.fromkeys(["income", "debt_ratio", "age", ODD]),
         *edges,
     ]

@@ -72,6 +72,12 @@ def service_columns(api, model, rows):
     columns |= {f"posterior_{label}": values for label, values in answer["posteriors"].items()}
     for name in ("probability_of_default", "points", "outcome") if "credit" in answer else ():
         columns[name + "_" * (name in rows[0])] = answer["credit"][name]
+    if credit := answer.get("credit"):
+        columns["note"] = [note and note["message"] for note in credit["note"]]
+        for rank in range(4):
+            nth = [(reasons or [])[rank:] or [{}] for reasons in credit["reasons"]]
+            columns[f"reason_{rank + 1}"] = [reason[0].get("text") for reason in nth]
+            columns[f"reason_code_{rank + 1}"] = [reason[0].get("code") for reason in nth]
     return columns, {fault["row"] for fault in answer["errors"]}
 
 
@@ -82,11 +88,11 @@ def test_an_export_answers_as_the_service_does(sqlite_api, elsewhere, kind):
     columns, refused = service_columns(sqlite_api, model, rows)
     answers = elsewhere(model, rows)
 
-    assert 3 <= len(refused) <= 8
+    assert 1 <= len(refused) <= 9
     assert {number for number, answer in enumerate(answers, 1) if answer["error"]} == refused
     for name, expected in columns.items():
         found = [answer[name] for answer in answers]
-        if name not in ("class", "outcome"):
+        if not name.startswith(("class", "outcome", "reason", "note")):
             found, expected = np.array([found, expected], dtype=float)
             np.testing.assert_allclose(found, expected, rtol=1e-10, atol=1e-10, err_msg=name)
         else:

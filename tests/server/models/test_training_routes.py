@@ -160,10 +160,12 @@ def test_evaluating_the_training_rows_is_resubstitution(sqlite_api):
 def test_evaluation_names_a_bad_row(sqlite_api, wrong):
     model, rows = create(sqlite_api, loans()), loans(5).to_dicts()
     rows[2] |= wrong
-    problem = answer(
-        sqlite_api.post(f"/v1/models/{model['id']}/evaluate", json={"rows": rows}), 422
-    )
-    assert [(fault["field"], fault["row"]) for fault in problem["errors"]] == [(*wrong, 3)]
+    path = f"/v1/models/{model['id']}/evaluate"
+    # A wrong label fails the call. A row that cannot be scored is skipped, unless all are.
+    found = answer(sqlite_api.post(path, json={"rows": rows}), 422 if "y" in wrong else 200)
+    faults = found["errors" if "y" in wrong else "refusals"]
+    assert [(fault["field"], fault["row"]) for fault in faults] == [(*wrong, 3)]
+    answer(sqlite_api.post(path, json={"rows": rows[2:3]}), 422)
 
 
 @pytest.mark.parametrize(

@@ -7,14 +7,17 @@ from wscore.model.credit.schemas import (
     DECLINE,
     REFER,
     CalibrationBand,
+    CalibrationTest,
     CreditAnalysis,
     GroupRates,
     Rates,
+    RuleEffect,
     ScoreBands,
     Tally,
     TradeOff,
 )
 from wscore.model.credit_document import Credit, LendingCosts
+from wscore.model.policy import LendingRule
 from wscore.stats.arrays import Floats
 from wscore.stats.calibration import logistic
 
@@ -22,18 +25,20 @@ TRADE_OFF_STEPS = 50
 CALIBRATION_BANDS = 10
 
 
-def analyse(credit: Credit, bands: ScoreBands) -> CreditAnalysis:
+def analyse(credit: Credit, bands: ScoreBands, test: CalibrationTest | None) -> CreditAnalysis:
     line, scale = credit.calibration.line(), credit.policy.points
     probability = logistic(line(np.array(bands.w)))
-    costs = credit.costs
+    costs, effects = credit.costs, _rule_effects(credit, bands)
+    tallies = (effects and bands.under_rules) or bands
 
     def at_cutoffs(tally: Tally) -> Rates:
         approved = int(probability.searchsorted(credit.approve_below))
         undeclined = int(probability.searchsorted(credit.decline_above, "right"))
-        return _rates(_population(tally, credit), approved, undeclined, costs)
+        return _rates(_population(tally.counts(), credit), approved, undeclined, costs)
 
-    everyone = _population(bands.everyone, credit)
-    rows = everyone[:, :-1].sum(axis=0)
+    everyone = _population(tallies.everyone.counts(), credit)
+    scored = _population(bands.everyone.counts(), credit)[:, :-2]
+    rows = scored.sum(axis=0)
     log_odds = line(np.array(bands.edges))
     firsts_refused = np.flatnonzero(np.diff(_equal_parts(rows, TRADE_OFF_STEPS))) + 1
     trade_off = [
@@ -46,15 +51,46 @@ def analyse(credit: Credit, bands: ScoreBands) -> CreditAnalysis:
     ]
     protected = {
         column: _compared(groups, [at_cutoffs(tally) for tally in groups.values()])
-        for column, groups in bands.groups.items()
+        for column, groups in tallies.groups.items()
     }
     return CreditAnalysis(
-        at_cutoffs=at_cutoffs(bands.everyone),
-        calibration=calibration_table(probability, *everyone[:, :-1]),
+        at_cutoffs=at_cutoffs(tallies.everyone),
+        calibration=calibration_table(probability, *scored),
+        calibration_test=test,
         trade_off=trade_off,
         protected=protected,
+        rules=effects,
         bands=bands,
     )
+
+
+def analysed_again(credit: Credit, earlier: CreditAnalysis) -> CreditAnalysis:
+    return analyse(credit, earlier.bands, earlier.calibration_test)
+
+
+def _rule_effects(credit: Credit, bands: ScoreBands) -> list[RuleEffect] | None:
+    """None unless the rules are those that were counted, however they are now worded."""
+    rules = credit.policy.ordered_rules
+    if not rules:
+        return []
+    counted = bands.under_rules.rules if bands.under_rules else []
+
+    def tests(some: list[LendingRule]) -> list[object]:
+        return [rule.model_dump(exclude={"text", "code"}) for rule in some]
+
+    if tests(rules) != tests([count.rule for count in counted]):
+        return None
+    everyone = _population(bands.everyone.counts(), credit).sum()
+    met = _population(np.array([(count.good, count.bad) for count in counted]).T, credit)
+    return [
+        RuleEffect(
+            text=rule.text,
+            outcome=rule.outcome,
+            share=(good + bad) / everyone,
+            bad_rate=bad / (good + bad) if good + bad else None,
+        )
+        for rule, (good, bad) in zip(rules, met.T, strict=True)
+    ]
 
 
 def calibration_table(probability: Floats, good: Floats, bad: Floats) -> list[CalibrationBand]:
@@ -74,19 +110,18 @@ def _equal_parts(rows: Floats, parts: int) -> Floats:
     return part
 
 
-def _population(tally: Tally, credit: Credit) -> Floats:
-    """Goods and bads (2, bands + 1) at the population's bad rate; the last are always referred."""
+def _population(counts: Floats, credit: Credit) -> Floats:
+    """A row of goods and a row of bads, weighted to the population's bad rate."""
     rate, trained = credit.bad_rate, credit.training_bad_rate
-    counts = np.array([[*tally.good, tally.good_referred], [*tally.bad, tally.bad_referred]])
-    counts *= [[(1 - rate) / (1 - trained)], [rate / trained]]
-    return counts
+    weighted: Floats = counts * np.array([[(1 - rate) / (1 - trained)], [rate / trained]])
+    return weighted
 
 
 def _rates(counts: Floats, approved: int, undeclined: int, costs: LendingCosts | None) -> Rates:
     """Approve the first `approved` bands, and decline those after the first `undeclined`."""
-    parts = counts[:, :approved], counts[:, approved:undeclined], counts[:, undeclined:-1]
+    parts = counts[:, :approved], counts[:, approved:undeclined], counts[:, undeclined:-2]
     by_outcome = np.column_stack([part.sum(axis=1) for part in parts])
-    by_outcome[:, REFER] += counts[:, -1]
+    by_outcome[:, [REFER, DECLINE]] += counts[:, -2:]
     return outcome_rates(by_outcome, costs)
 
 
@@ -113,7 +148,7 @@ def _compared(groups: dict[str, Tally], rates: list[Rates]) -> list[GroupRates]:
     return [
         GroupRates(
             group=group,
-            rows=round(sum(tally.good) + sum(tally.bad) + tally.good_referred + tally.bad_referred),
+            rows=round(tally.counts().sum()),
             approval_ratio=rate.approval_rate / best if best else None,
             **dict(rate),
         )

@@ -27,7 +27,7 @@ class Contributions:
         self.fields, self._starts = np.unique(fields, return_index=True)
         self._one_to_one = np.array_equal(self.fields, design.sources)
 
-        self._half_curvature: Floats | None = None
+        self.half_curvature: Floats | None = None
         if rule.weights is not None:
             self.slopes: Floats = rule.weights[bad] - rule.weights[1 - bad]
         else:
@@ -36,15 +36,24 @@ class Contributions:
             precisions = np.broadcast_to(precisions, (2, len(average), len(average)))
             pulls = np.matvec(precisions, rule.means - (average - rule.center))
             self.slopes = pulls[bad] - pulls[1 - bad]
-            self._half_curvature = (precisions[1 - bad] - precisions[bad]) / 2
+            self.half_curvature = (precisions[1 - bad] - precisions[bad]) / 2
+
+    def alone(self, terms: list[int], values: Floats) -> Floats:
+        """How far W moves when these terms take each row of `values` and the rest stay average."""
+        steps = values - self._average[terms]
+        slopes = self.slopes[terms]
+        if self.half_curvature is not None:
+            slopes = slopes + steps @ self.half_curvature[np.ix_(terms, terms)]
+        moves: Floats = (steps * slopes).sum(axis=1)
+        return moves
 
     def of(self, design: Floats) -> Floats:
         """(n, terms) to (n, fields). Each row adds up to its W less `average_w`."""
         shares = np.subtract(design, self._average, order="C")
-        if self._half_curvature is None:
+        if self.half_curvature is None:
             shares *= self.slopes
         else:
-            shares *= self.slopes + np.matvec(self._half_curvature, shares)
+            shares *= self.slopes + np.matvec(self.half_curvature, shares)
         if self._one_to_one:
             return shares
         if self._has_pairs:

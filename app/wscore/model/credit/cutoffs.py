@@ -5,41 +5,52 @@ from collections.abc import Sequence
 import numpy as np
 
 from wscore.errors import Invalid, listing
+from wscore.model.credit.rules import checked_rules, under_policy
 from wscore.model.credit_document import Calibration, Credit, LendingCosts
+from wscore.model.document import ModelDocument
 from wscore.model.features import Feature
 from wscore.model.policy import Policy
 from wscore.stats.calibration import logistic, logit
 from wscore.tabular.labels import match_key
 
 
-def with_policy(credit: Credit, policy: Policy, features: Sequence[Feature]) -> Credit:
-    """`credit` under another policy, with its cut-offs worked out again."""
+def with_policy(document: ModelDocument, credit: Credit, policy: Policy) -> ModelDocument:
+    """The model with `credit` under this policy, its cut-offs worked out again."""
+    features = document.features
     # By Bayes' rule, another bad rate moves everyone's log odds by the same amount.
     shift = logit(policy.population_bad_rate or credit.training_bad_rate) - logit(credit.bad_rate)
     calibration = Calibration(
         w=credit.calibration.w, log_odds=[value + shift for value in credit.calibration.log_odds]
     )
-    if policy.cutoffs is not None:
-        source, cutoffs = "cutoffs", np.array([policy.cutoffs.approve, policy.cutoffs.decline])
-        if policy.cutoffs.unit == "points":
-            cutoffs = logistic(policy.points.log_odds(cutoffs))
-    elif credit.costs is not None:
-        source, cutoffs = "costs", np.full(2, break_even(credit.costs))
-    else:
-        source, cutoffs = "class", logistic(calibration.line()(np.zeros(2)))
+    cutoffs = stated_cutoffs(policy, credit.costs) or logistic(calibration.line()(np.zeros(2)))
+    source = "cutoffs" if policy.cutoffs else "costs" if credit.costs else "class"
     wording = {
         option: _by_feature(getattr(policy, option), features, option)
         for option in ("reason_wording", "gap_wording")
     }
-    return credit.model_copy(
+    policy = policy.model_copy(update=wording | {"rules": checked_rules(policy.rules, features)})
+    credit = credit.model_copy(
         update={
-            "policy": policy.model_copy(update=wording),
+            "policy": policy,
             "calibration": calibration,
             "approve_below": float(cutoffs[0]),
             "decline_above": float(cutoffs[1]),
             "cutoffs_from": source,
         }
     )
+    return document.model_copy(
+        update={"credit": credit, "features": under_policy(features, policy)}
+    )
+
+
+def stated_cutoffs(policy: Policy, costs: LendingCosts | None) -> list[float] | None:
+    """The probabilities below which to approve and above which to decline, if the bank set any."""
+    if policy.cutoffs is None:
+        return [break_even(costs)] * 2 if costs else None
+    cutoffs = np.array([policy.cutoffs.approve, policy.cutoffs.decline])
+    if policy.cutoffs.unit == "points":
+        cutoffs = logistic(policy.points.log_odds(cutoffs))
+    return list(cutoffs.tolist())
 
 
 def break_even(costs: LendingCosts) -> float:

@@ -3,9 +3,12 @@
 from typing import Literal
 
 import numpy as np
+from pydantic import Field
 
 from wscore.model.checks import check_shapes, require, rises
+from wscore.model.policy import LendingRule
 from wscore.schema import Amount, Schema, Share
+from wscore.stats.arrays import Floats
 
 LendingOutcome = Literal["approve", "refer", "decline"]
 OUTCOMES = ("approve", "refer", "decline")
@@ -127,36 +130,69 @@ class Tally(Schema):
     good: list[Amount]
     bad: list[Amount]
     good_referred: Amount
-    """Rows in no band, since too little was filled in to trust their score."""
+    """Rows in no band, since they are referred whatever their score."""
     bad_referred: Amount
+    good_declined: Amount = 0
+    """Rows that a rule declines."""
+    bad_declined: Amount = 0
+
+    def counts(self) -> Floats:
+        """Goods and bads (2, bands + 2). The last two are the referred and the declined."""
+        return np.array(
+            [
+                [*self.good, self.good_referred, self.good_declined],
+                [*self.bad, self.bad_referred, self.bad_declined],
+            ]
+        )
 
 
-class ScoreBands(Schema):
+class Tallies(Schema):
+    everyone: Tally
+    groups: dict[str, dict[str, Tally]]
+
+    def check_tallies(self, bands: int, field: str) -> None:
+        require(all(self.groups.values()), f"{field}.groups", "each hold a group")
+        for tally in [self.everyone, *(t for own in self.groups.values() for t in own.values())]:
+            check_shapes(tally, field, good=(bands,), bad=(bands,))
+            require(tally.counts().any(), field, "hold rows")
+
+
+class RuleCount(Schema):
+    """The training rows to which a rule applies."""
+
+    rule: LendingRule
+    good: Amount
+    bad: Amount
+
+
+class TalliesUnderRules(Tallies):
+    rules: list[RuleCount]
+
+
+class ScoreBands(Tallies):
     """Out-of-fold scores in narrow bands, from which any cut-off is judged without the data."""
 
     edges: list[float]
     """The value of W at which each band but the first starts."""
     w: list[float]
     """Each band's mean."""
-    everyone: Tally
-    groups: dict[str, dict[str, Tally]]
+    under_rules: TalliesUnderRules | None = None
+    """The same rows, once the rules that were given at training have acted."""
 
     def check(self) -> None:
         field = "analysis.credit.bands"
-        count = (len(self.edges) + 1,)
-        check_shapes(self, field, w=count)
+        check_shapes(self, field, w=(len(self.edges) + 1,))
         require(rises(self.edges) and np.allclose(sorted(self.w), self.w), field, "rise")
-        require(all(self.groups.values()), f"{field}.groups", "each hold a group")
-        for tally in [
-            self.everyone,
-            *(t for column in self.groups.values() for t in column.values()),
-        ]:
-            check_shapes(tally, field, good=count, bad=count)
-            require(
-                sum(tally.good + tally.bad) + tally.good_referred + tally.bad_referred,
-                field,
-                "hold rows",
-            )
+        for tallies in filter(None, (self, self.under_rules)):
+            tallies.check_tallies(len(self.w), field)
+
+
+class RuleEffect(Schema):
+    text: str
+    outcome: LendingOutcome
+    share: Share
+    """Of the applicants, whether or not another rule applies too."""
+    bad_rate: Share | None
 
 
 class CreditAnalysis(Schema):
@@ -164,6 +200,9 @@ class CreditAnalysis(Schema):
 
     at_cutoffs: Rates
     calibration: list[CalibrationBand]
+    calibration_test: CalibrationTest | None = None
     trade_off: list[TradeOff]
     protected: dict[str, list[GroupRates]]
+    rules: list[RuleEffect] | None = Field(default=[])
+    """Null where `derive` changed whom the rules apply to. The rates then leave the rules out."""
     bands: ScoreBands

@@ -5,15 +5,19 @@ from typing import Literal
 import numpy as np
 
 from wscore.errors import Conflict
+from wscore.limits import MAX_MAGNITUDE
 from wscore.model.credit.contributions import Contributions
-from wscore.model.credit_document import FieldEvidence
+from wscore.model.credit_document import Credit, FieldEvidence
 from wscore.model.design import Design
 from wscore.model.document import ModelDocument
 from wscore.model.features import Feature, PairTerm, Steps, Term, ValueTerm, bin_edges
+from wscore.model.policy import Cutoffs, LendingRule, PointsScale
 from wscore.schema import Schema
 from wscore.stats.arrays import Floats
 from wscore.stats.binning_edges import GAP, bin_names
 from wscore.stats.information import weights_of_evidence
+
+_POLICY = ("points", "rules", "unseen", "reason_wording", "gap_wording")
 
 
 class ScorecardBin(Schema):
@@ -40,7 +44,14 @@ class ScorecardRow(ScorecardBin):
 
 class ScorecardField(Schema):
     feature: str
-    information_value: float | None = None
+    type: Literal["number", "category"]
+    label: str | None
+    min: float | None
+    max: float | None
+    """An applicant with a number outside these is referred."""
+    gaps: list[str]
+    """Codes and texts that are read as a gap."""
+    information_value: float | None
 
 
 class ScorecardPair(Schema):
@@ -68,6 +79,17 @@ class Scorecard(Schema):
     conversion: list[Conversion] | None
     """Null where the total is the points. Otherwise read the points off the straight lines
     through these pairs, running the end lines on."""
+    other_fields: list[ScorecardField]
+    """Those that have no points. With the rest, they let `/from-scorecard` decide alike."""
+    classes: list[str]
+    bad_class: str
+    points: PointsScale
+    cutoffs: Cutoffs
+    least_filled: int
+    rules: list[LendingRule]
+    unseen: Literal["refuse", "refer"]
+    reason_wording: dict[str, str]
+    gap_wording: dict[str, str]
 
 
 def scorecard(document: ModelDocument) -> Scorecard:
@@ -84,17 +106,16 @@ def scorecard(document: ModelDocument) -> Scorecard:
     line, scale = credit.calibration.line(), credit.policy.points
     # A model from before evidence was kept goes on showing the points that it always has.
     slope = line.slope_at(parts.average_w) if credit.evidence else np.ptp(line.y) / np.ptp(line.x)
-    points_for_each_w = -scale.factor * slope
+    # The W of a table that was entered by hand is its total.
+    points_for_each_w = -scale.factor * (slope if document.training else 1)
     slopes = points_for_each_w * parts.slopes
 
-    rows, fields = [], []
+    rows = []
     for field in parts.fields:
         feature = document.features[field]
         own = [index for index, reads in enumerate(design.reads) if reads == [field]]
         terms, evidence = [document.terms[i] for i in own], credit.evidence.get(feature.name)
         rows += _rows(feature, terms, average[own], slopes[own], evidence)
-        value = evidence.information_value if evidence else None
-        fields.append(ScorecardField(feature=feature.name, information_value=value))
     pairs = [
         _pair(term, [document.features[field] for field in reads], average[index], slopes[index])
         for index, (term, reads) in enumerate(zip(document.terms, design.reads, strict=True))
@@ -110,9 +131,30 @@ def scorecard(document: ModelDocument) -> Scorecard:
     return Scorecard(
         average_points=average_points,
         rows=rows,
-        fields=fields,
+        fields=[_field(feature, credit) for feature in document.features if feature.used],
         pairs=pairs,
         conversion=conversion if len(conversion) > 2 else None,
+        other_fields=[_field(f, credit) for f in document.features if not f.used],
+        classes=document.classes,
+        bad_class=credit.bad_class,
+        cutoffs=credit.policy.cutoffs
+        or Cutoffs(approve=credit.approve_below, decline=credit.decline_above),
+        least_filled=credit.least_filled,
+        **{name: getattr(credit.policy, name) for name in _POLICY},
+    )
+
+
+def _field(feature: Feature, credit: Credit) -> ScorecardField:
+    evidence, limits = credit.evidence.get(feature.name), credit.limits.get(feature.name)
+    low, high = (end if abs(end) < MAX_MAGNITUDE else None for end in limits or (np.inf, np.inf))
+    return ScorecardField(
+        feature=feature.name,
+        type=feature.type,
+        label=feature.label,
+        min=low,
+        max=high,
+        gaps=feature.gaps,
+        information_value=evidence and evidence.information_value,
     )
 
 

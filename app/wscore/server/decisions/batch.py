@@ -9,7 +9,7 @@ import orjson
 from wscore.errors import Fault, Invalid, TooLarge, listing
 from wscore.limits import MAX_BATCH_NUMBERS
 from wscore.model import answers
-from wscore.model.credit.assessment import REFER
+from wscore.model.credit.schemas import REFER
 from wscore.model.scorer import Scored
 from wscore.parsing import parse_json, validate
 from wscore.server.decisions import row_sets

@@ -4,7 +4,7 @@ from typing import Any
 from fastapi import Response
 
 from wscore.errors import NotFound
-from wscore.model.analysis import Analysis, Performance
+from wscore.model.analysis import Analysis, Evaluation
 from wscore.server.jobs.schemas import JobRead
 from wscore.server.models import store
 from wscore.server.models.schemas import ModelRead
@@ -12,6 +12,7 @@ from wscore.server.models.training_schemas import EvaluationCreate, ModelCreate,
 from wscore.server.web.call import Call
 from wscore.server.web.parameters import AsJob, ModelPath
 from wscore.server.web.routing import api_router, operation
+from wscore.training.points_table_inputs import ScorecardCreate
 from wscore.training.printed_inputs import CoefficientsCreate, StatisticsCreate
 
 router = api_router("Training")
@@ -36,6 +37,16 @@ _BANK = {
         "interest_rate": -0.20061,
     },
     "intercept": -0.98855,
+}
+_POINTS = {
+    "average_points": 500,
+    "rows": [
+        {"feature": "age", "low": 18, "high": 30, "points": 10},
+        {"feature": "age", "low": 30, "points": 45},
+        {"feature": "housing", "bin": "own", "points": 50},
+        {"feature": "housing", "bin": "rent", "points": 15},
+    ],
+    "cutoffs": {"unit": "points", "approve": 570, "decline": 540},
 }
 _SUMMARIES = {
     "features": ["income", "debt"],
@@ -92,6 +103,17 @@ async def create_model_from_coefficients(call: Call) -> Response:
     return await call.run_on_body("wscore.server.models.training_tasks:from_coefficients")
 
 
+@router.post(
+    "/models/from-scorecard",
+    status_code=201,
+    response_model=ModelRead,
+    openapi_extra=operation("train", json=ScorecardCreate, example=_POINTS),
+)
+async def create_model_from_scorecard(call: Call) -> Response:
+    """Store a credit model from its table of points, laid out as `/scorecard` gives it."""
+    return await call.run_on_body("wscore.server.models.training_tasks:from_scorecard")
+
+
 @router.get(
     "/models/{model}/analysis", response_model=Analysis, openapi_extra=operation("train", "audit")
 )
@@ -100,8 +122,8 @@ async def get_analysis(call: Call, model: ModelPath) -> Response:
     analysis = await to_thread(store.analysis_json, call.db, model)
     if analysis is None:
         raise NotFound(
-            "A model made from coefficients has no analysis. To measure it on labelled rows, use "
-            "`POST /v1/models/{model}/evaluate`.",
+            "A model made from coefficients or points has no analysis. To measure it on labelled "
+            "rows, use `POST /v1/models/{model}/evaluate`.",
             code="no_analysis",
         )
     return Response(analysis, media_type="application/json")
@@ -109,7 +131,7 @@ async def get_analysis(call: Call, model: ModelPath) -> Response:
 
 @router.post(
     "/models/{model}/evaluate",
-    response_model=Performance,
+    response_model=Evaluation,
     openapi_extra=operation(
         "train", json=EvaluationCreate, example={"dataset_id": "demo-dataset-id"}
     ),

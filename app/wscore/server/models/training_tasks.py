@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from wscore.errors import Invalid
-from wscore.model.analysis import Performance
+from wscore.model.analysis import Evaluation
 from wscore.parsing import validate
 from wscore.server.datasets.schemas import StoredTable
 from wscore.server.datasets.tables import get_data, get_table, keep_table, open_table, read_upload
@@ -19,10 +19,11 @@ from wscore.server.models.training_schemas import (
 )
 from wscore.tabular.labels import match_key
 from wscore.tabular.table import Table
-from wscore.training import coefficients, evaluation, summaries
+from wscore.training import coefficients, evaluation, points_table, summaries
 from wscore.training.columns import named_columns
 from wscore.training.options import TrainingOptions
 from wscore.training.pipeline import train
+from wscore.training.points_table_inputs import ScorecardCreate
 from wscore.training.printed_inputs import CoefficientsCreate, StatisticsCreate
 from wscore.training.reading import read_for_training
 
@@ -87,7 +88,12 @@ def from_coefficients(work: TaskContext) -> Reply:
     return create(work, coefficients.from_coefficients(body), name=body.name)
 
 
-def evaluate(work: TaskContext, model: str) -> Performance:
+def from_scorecard(work: TaskContext) -> Reply:
+    body = work.body.json(ScorecardCreate)
+    return create(work, points_table.from_scorecard(body), name=body.name)
+
+
+def evaluate(work: TaskContext, model: str) -> Evaluation:
     document = store.load(work.db, model).document
     body = work.body.json(EvaluationCreate)
     data = get_data(work, body.rows, body.dataset_id)

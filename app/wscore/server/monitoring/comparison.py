@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from wscore.errors import Conflict, listing
-from wscore.model.credit.assessment import OUTCOMES
+from wscore.model.credit.schemas import OUTCOMES
 from wscore.model.document import ModelDocument
 from wscore.model.features import Feature
 from wscore.model.frame_inputs import raw_matrix
@@ -86,8 +86,10 @@ def _as_frame(raw: Floats, features: list[Feature]) -> pl.DataFrame:
     columns = {}
     for feature, column in zip(features, raw.T, strict=True):
         cells = pl.Series(np.ascontiguousarray(column), nan_to_null=True)
-        if feature.used and feature.levels:
-            cells = pl.Series(feature.levels).gather(cells.cast(pl.UInt32))
+        if feature.is_read and feature.type == "category":
+            cells = pl.Series([*feature.known_levels, "(another level)"]).gather(
+                cells.cast(pl.UInt32)
+            )
         columns[feature.name] = cells
     return pl.DataFrame(columns)
 

@@ -1,0 +1,144 @@
+"""What decides an application before its score does: the lender's rules, then doubts about it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from wscore.limits import MAX_MAGNITUDE
+from wscore.model.credit.schemas import DECLINE, REFER
+from wscore.model.document import ModelDocument
+from wscore.model.features import Feature
+from wscore.model.policy import LendingRule
+from wscore.stats.arrays import Bools, Floats, Ints
+from wscore.tabular.labels import label_of, match_key
+
+Code = Literal["rule", "rule_unchecked", "unseen", "mostly_missing", "outside_training"]
+
+
+@dataclass(frozen=True)
+class Override:
+    code: Code
+    message: str
+    feature: Feature | None = None
+    rule: LendingRule | None = None
+
+    @property
+    def outcome(self) -> int:
+        return DECLINE if self.rule and self.rule.outcome == "decline" else REFER
+
+
+def values_named(rule: LendingRule, feature: Feature) -> list[float]:
+    """The rule's `in`, as the raw matrix holds it."""
+    if feature.type == "number":
+        return [float(value) for value in rule.in_ or []]
+    codes = {match_key(level): float(code) for code, level in enumerate(feature.known_levels)}
+    return [codes[match_key(value)] for value in rule.in_ or []]
+
+
+class Overrides:
+    """`all` lists them by precedence, and `applying` has a column for each."""
+
+    def __init__(self, document: ModelDocument) -> None:
+        self._credit = credit = document.require_credit()
+        features = document.features
+        column = {feature.name: index for index, feature in enumerate(features)}
+        self._rules = [
+            (rule, at := column[rule.feature], values_named(rule, features[at]))
+            for rule in credit.policy.ordered_rules
+        ]
+        self.rule_count = len(self._rules)
+        # An applicant must not get round a rule by leaving its field out.
+        needed = [
+            feature
+            for feature in features
+            if feature.policy
+            and not (feature.used or feature.policy.gap)
+            and (feature.name in credit.protected or not feature.nullable)
+        ]
+        widened = [feature for feature in features if feature.used and feature.policy]
+        limited = [feature for feature in features if feature.name in credit.limits]
+        self._needed, self.widened, self._limited, self._used = (
+            np.array([column[feature.name] for feature in some], np.int64)
+            for some in (needed, widened, limited, [f for f in features if f.used])
+        )
+        self._no_gaps = np.array([not feature.nullable for feature in widened], np.bool_)
+        self._level_counts = np.array([len(f.levels) if f.levels else np.inf for f in widened])
+        self._has_gaps = any(feature.used and feature.accepts_gap for feature in features)
+        limits = [credit.limits[feature.name] for feature in limited]
+        self._lowest, self._highest = np.array(limits).reshape(-1, 2).T.copy()
+        self._special = [(at, f.special) for at, f in enumerate(limited) if f.special]
+
+        too_few = f"Too few fields are filled in: it takes {credit.least_filled}."
+        self.all = [
+            *(Override("rule", rule.text, features[at], rule) for rule, at, _ in self._rules),
+            *(Override("rule_unchecked", f"A rule needs '{f.name}'.", f) for f in needed),
+            *(Override("unseen", _unseen(feature), feature) for feature in widened),
+            Override("mostly_missing", too_few),
+            *(Override("outside_training", self._outside(f), f) for f in limited),
+        ]
+        self.outcomes = np.array([override.outcome for override in self.all])
+
+    def unseen(self, raw: Floats) -> Bools:
+        """For each of `widened`, whether it holds a level or a gap that training never saw."""
+        values = raw.take(self.widened, axis=1)
+        unseen: Bools = (values >= self._level_counts) | (np.isnan(values) & self._no_gaps)
+        return unseen
+
+    def applying(self, raw: Floats) -> Bools | None:
+        """(n, overrides), or None where none applies to any row."""
+        blocks = [_meets(rule, raw[:, at], values)[:, None] for rule, at, values in self._rules]
+        if len(self._needed):
+            blocks.append(np.isnan(raw.take(self._needed, axis=1)))
+        if len(self.widened):
+            blocks.append(self.unseen(raw))
+        if self._has_gaps:
+            gaps = np.isnan(raw.take(self._used, axis=1)).sum(axis=1, keepdims=True)
+            blocks.append(gaps > len(self._used) - self._credit.least_filled)
+        else:
+            blocks.append(np.zeros((len(raw), 1), np.bool_))
+        numbers = raw.take(self._limited, axis=1)
+        outside = (numbers < self._lowest) | (numbers > self._highest)
+        if self._special and np.count_nonzero(outside):
+            for at, codes in self._special:
+                outside[:, at] &= ~np.isin(numbers[:, at], codes)
+        blocks.append(outside)
+        return np.hstack(blocks) if any(map(np.count_nonzero, blocks)) else None
+
+    def notes(self, applying: Bools) -> tuple[list[dict[str, str]], Ints]:
+        """The distinct notes of rows to which an override applies, and each row's among them."""
+        packed = np.ascontiguousarray(np.packbits(applying, axis=1))
+        patterns = packed.view(f"V{packed.shape[1]}")[:, 0]
+        _, examples, which = np.unique(patterns, return_index=True, return_inverse=True)
+        notes = []
+        for row in applying[examples]:
+            first, *more = (self.all[at] for at in np.flatnonzero(row))
+            told = [first, *more] if self.tells_all(first) else [first]
+            notes.append({"code": first.code, "message": " ".join(o.message for o in told)})
+        return notes, which
+
+    def tells_all(self, first: Override) -> bool:
+        """Whether a note goes on to the other doubts. Further rules are among the reasons."""
+        return self._credit.coded and first.rule is None
+
+    def _outside(self, feature: Feature) -> str:
+        if not self._credit.coded:
+            return f"'{feature.name}' is far outside the values seen in training."
+        low, high = self._credit.limits[feature.name]
+        span = f"{label_of(low)} to {label_of(high)}"
+        if max(-low, high) >= MAX_MAGNITUDE:
+            span = f"{label_of(low)} or more" if high > -low else f"{label_of(high)} or less"
+        return f"'{feature.name}' is outside the range that the model accepts, {span}."
+
+
+def _unseen(feature: Feature) -> str:
+    what = "is empty" if feature.type == "number" else "has a level or a gap"
+    return f"'{feature.name}' {what}, which training never saw."
+
+
+def _meets(rule: LendingRule, values: Floats, named: list[float]) -> Bools:
+    if rule.below is not None:
+        return values < rule.below
+    if rule.above is not None:
+        return values > rule.above
+    return np.isnan(values) if rule.missing else np.isin(values, named)

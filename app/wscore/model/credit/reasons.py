@@ -1,0 +1,205 @@
+"""What an applicant is told about each field and rule that counts against them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from wscore.limits import MAX_MAGNITUDE
+from wscore.model.credit.contributions import Contributions
+from wscore.model.credit_document import Credit
+from wscore.model.design import Design
+from wscore.model.document import ModelDocument
+from wscore.model.features import Feature, Term, ValueTerm, bin_edges
+from wscore.model.policy import LendingRule
+from wscore.stats.arrays import Bools, Floats, Ints
+from wscore.stats.binning_edges import bin_codes
+from wscore.tabular.labels import label_of
+
+MAX_REASONS = 4
+NO_REASON = -1
+# A field that costs fewer points than this costs only rounding error.
+LEAST_COST = 1e-9
+
+# The end of a reason's code, and the end of its text.
+Wording = tuple[str, str]
+_LOW, _HIGH = ("low", "is low"), ("high", "is high")
+
+
+@dataclass(frozen=True)
+class FieldReasons:
+    """Positions in the book: for a gap, and for each range between `edges`."""
+
+    feature: Feature
+    gap: int
+    edges: list[float]
+    ranges: list[int]
+
+
+class ReasonBook:
+    """Every reason that a model can give. The rules' come first, in the order in which they act."""
+
+    def __init__(self, document: ModelDocument, design: Design, parts: Contributions) -> None:
+        self._credit = credit = document.require_credit()
+        rules = credit.policy.ordered_rules
+        self.reasons = list(map(_rule_reason, rules))
+        # For each reason, its field's place among the contributions.
+        places = [0] * len(rules)
+        own_terms: dict[int, list[int]] = {}
+        for index, reads in enumerate(design.reads):
+            if len(reads) == 1:
+                own_terms.setdefault(reads[0], []).append(index)
+        self.fields: list[FieldReasons] = []
+        for place, field in enumerate(parts.fields.tolist()):
+            own = own_terms.get(field, [])
+            terms = [document.terms[index] for index in own]
+            profile = _Profile(document.features[field], terms, own, parts, credit)
+            self.fields.append(self._add(document.features[field], profile))
+            places += [place] * (len(self.reasons) - len(places))
+        self._rule_count, self._places = len(rules), np.array([*places, 0])
+        self.width = min(MAX_REASONS, len(rules) + len(self.fields))
+
+        # A field's cell is its first one, plus its level or the edges that its value has passed.
+        # The first edge is -inf, which only a gap does not pass.
+        cells = [[f.gap, *f.ranges] for f in self.fields]
+        edges = [[-np.inf, *([] if f.feature.levels else f.edges)] for f in self.fields]
+        self._cells, self._edges = np.concatenate(cells), np.concatenate(edges)
+        self._first_cells, self._first_edges = (_starts(each) for each in (cells, edges))
+        self._edge_columns = parts.fields.repeat(list(map(len, edges)))
+        self._columns = parts.fields
+        levels = np.array([len(f.feature.levels or []) for f in self.fields], np.float64)
+        self._levels = levels if levels.any() else None
+
+    def choose(self, raw: Floats, contributions: Floats, rules: Bools | None) -> Ints:
+        """(n, `width`) positions in the book. `rules` says which rules apply to each row."""
+        passed = raw.take(self._edge_columns, axis=1) >= self._edges
+        cells = np.add.reduceat(passed, self._first_edges, axis=1, dtype=np.int64)
+        cells += self._first_cells
+        if self._levels is not None:
+            levels = np.fmax(raw.take(self._columns, axis=1), 0)
+            cells += np.minimum(levels, self._levels, out=levels).astype(np.int64)
+        reasons = self._cells.take(cells)
+        reasons[contributions > -LEAST_COST] = NO_REASON
+        costs = np.where(reasons == NO_REASON, 0.0, contributions)
+        if rules is not None:
+            reasons = np.hstack([np.where(rules, np.arange(self._rule_count), NO_REASON), reasons])
+            costs = np.hstack([np.where(rules, -np.inf, 0.0), costs])
+        costliest = costs.argsort(axis=1, kind="stable")[:, : self.width]
+        chosen: Ints = reasons[np.arange(len(raw))[:, None], costliest]
+        return chosen
+
+    def listed(self, chosen: Ints, contributions: Floats) -> list[list[dict[str, Any]]]:
+        """Each row's list of `Reason`s."""
+        rows, ranks = np.nonzero(chosen != NO_REASON)
+        found = chosen[rows, ranks]
+        points = contributions[rows, self._places[found]]
+        lists: list[list[dict[str, Any]]] = [[] for _ in range(len(chosen))]
+        reasons, rules = self.reasons, self._rule_count
+        for row, at, cost in zip(rows.tolist(), found.tolist(), points.tolist(), strict=True):
+            lists[row].append({**reasons[at], "points": None if at < rules else cost})
+        return lists
+
+    def file_columns(self) -> list[tuple[str, int, list[str]]]:
+        """For each column of a scored file: its name, its rank, and its text for each reason."""
+        prefixes = {"text": "reason"} | ({"code": "reason_code"} if self._credit.coded else {})
+        return [
+            (f"{prefix}_{rank + 1}", rank, [reason[part] for reason in self.reasons])
+            for part, prefix in prefixes.items()
+            for rank in range(self.width)
+        ]
+
+    def _add(self, feature: Feature, profile: "_Profile") -> FieldReasons:
+        name, policy, coded = feature.name, self._credit.policy, self._credit.coded
+        chosen, label = policy.reason_wording.get(name), feature.title if coded else name
+        known: dict[Wording, int] = {}
+
+        def position(wording: Wording | None, text: str | None = chosen) -> int:
+            if wording is None:
+                return NO_REASON
+            if wording not in known:
+                known[wording] = len(self.reasons)
+                reason = {"feature": name, "text": text or f"{label} {wording[1]}"}
+                self.reasons.append(reason | ({"code": f"{name}:{wording[0]}"} if coded else {}))
+            return known[wording]
+
+        gap = position(("missing", "was not given"), policy.gap_wording.get(name) or chosen)
+        edges, wordings = profile.wordings() if coded else profile.wordings_of_0_1()
+        ranges = list(map(position, wordings))
+        if feature.levels:
+            # A level that training never saw comes after the last, and costs nothing.
+            return FieldReasons(feature, gap, [*edges, len(feature.levels)], [*ranges, NO_REASON])
+        changes = np.flatnonzero(np.diff(ranges)).tolist()
+        kept = [ranges[0], *(ranges[at + 1] for at in changes)]
+        return FieldReasons(feature, gap, [edges[at] for at in changes], kept)
+
+
+@dataclass(frozen=True)
+class _Profile:
+    """How risk runs along one field, with the others held at their averages."""
+
+    feature: Feature
+    terms: list[Term]
+    positions: list[int]  # Of `terms`, among the model's.
+    parts: Contributions
+    credit: Credit
+
+    def wordings(self) -> tuple[list[float], list[Wording | None]]:
+        """Edges, and the wording for each range between them; None where the value is the best."""
+        feature = self.feature
+        if any(isinstance(term, ValueTerm) for term in self.terms):
+            return self._unbinned()
+        edges = bin_edges(feature, self.terms)
+        risks = self._risks([np.nextafter(edges[0], -np.inf) if edges else 0, *edges])
+        if feature.levels:
+            best = _is_least(risks) & (len(risks) > 1)
+            levels = zip(feature.levels, best, strict=True)
+            return edges, [None if top else ("level", f"is '{level}'") for level, top in levels]
+        bins = bin_codes(np.array(feature.special, np.float64), np.array(edges)).tolist()
+        codes = dict(zip(bins, feature.special, strict=True))
+        risks[list(codes)] = np.inf
+        best = _is_least(risks)
+        if np.count_nonzero(best) + len(codes) == len(risks):
+            # All amounts score alike, so what counts is that there is one.
+            wordings: list[Wording | None] = [("present", "is reported")] * len(risks)
+        else:
+            first = best.argmax()
+            wordings = [None if b else _LOW if at < first else _HIGH for at, b in enumerate(best)]
+        for at, code in codes.items():
+            wordings[at] = ("special", f"has the code {label_of(code)}")
+        return edges, wordings
+
+    def wordings_of_0_1(self) -> tuple[list[float], list[Wording | None]]:
+        """A model of 0.1.0 keeps its wording, so that its decisions replay."""
+        edges = bin_edges(self.feature, [])
+        return edges, [("", "scores below the average applicant's")] * (len(edges) + 1)
+
+    def _unbinned(self) -> tuple[list[float], list[Wording | None]]:
+        """The best value is an end of the range or, under a quadratic rule, near the average."""
+        low, high = self.feature.low, self.feature.high
+        if low is None or high is None:
+            low, high = -MAX_MAGNITUDE, MAX_MAGNITUDE
+        value_term = [isinstance(term, ValueTerm) for term in self.terms].index(True)
+        values = [low, high, self.credit.average[self.positions[value_term]]]
+        best = values[self._risks(values).argmin()]
+        edges = [best, float(np.nextafter(best, np.inf))]
+        return edges, [_LOW if best > low else None, None, _HIGH if best < high else None]
+
+    def _risks(self, values: list[float]) -> Floats:
+        if not self.terms:
+            return np.zeros(len(values))
+        design = Design([self.feature], self.terms).matrix(np.array(values, np.float64)[:, None])
+        return self.parts.alone(self.positions, design)
+
+
+def _is_least(risks: Floats) -> Bools:
+    least: Bools = risks <= risks.min() + 1e-12
+    return least
+
+
+def _starts(lists: list[list[Any]]) -> Ints:
+    return np.cumsum([0, *map(len, lists[:-1])])
+
+
+def _rule_reason(rule: LendingRule) -> dict[str, str]:
+    code = rule.code or f"{rule.feature}:rule_{rule.test}"
+    return {"feature": rule.feature, "text": rule.text, "code": code}
