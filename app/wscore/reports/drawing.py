@@ -85,6 +85,11 @@ def render(name: str, chart: Chart[Subject], subject: Subject) -> Drawn:
     return Drawn(svg.tidy(drawn.getvalue(), name, chart.title, caption), caption)
 
 
+def as_percent(share: float, _position: float) -> str:
+    """For the ticks of an axis."""
+    return f"{100 * share:.4g}%"
+
+
 def colour(series: int) -> str:
     return COLOURS[series % len(COLOURS)]
 

@@ -4,8 +4,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from wscore.errors import Invalid, listing
+from wscore.model.credit.scorecard import scorecard
 from wscore.model.credit_document import Credit
-from wscore.reports import canonical_chart
+from wscore.reports import canonical_chart, field_evidence
 from wscore.reports.drawing import (
     BLUE,
     COLOURS,
@@ -14,24 +16,25 @@ from wscore.reports.drawing import (
     PAGE_WIDTH,
     RED,
     Chart,
+    as_percent,
     colour,
+    look,
     name_rows,
 )
 from wscore.reports.subjects import Model
-from wscore.reports.text import percent, shortened
+from wscore.reports.text import percent, shortened_apart
 from wscore.stats.calibration import logit
+from wscore.tabular.labels import match_key
 
 IMPORTANT_FEATURES = 20
-
-
-def _as_percent(share: float, _position: float) -> str:
-    return f"{100 * share:.4g}%"
 
 
 def _w(figure: Figure, model: Model) -> str:
     assert model.analysis is not None
     histograms, k = model.analysis.w_histograms, len(model.document.classes)
     columns = 1 if k <= 3 else 2
+    classes = model.document.classes
+    short = dict(zip(classes, shortened_apart(classes, 36 // columns), strict=True))
     rows = -(-len(histograms) // columns)
     figure.set_figheight(2.9 if k == 2 else 0.5 + 1.45 * rows)
     for place, histogram in enumerate(histograms, 1):
@@ -44,13 +47,13 @@ def _w(figure: Figure, model: Model) -> str:
             steps = axes.stairs(shares, histogram.edges, fill=True, fc=(shade, 0.35), ec=shade)
             steps.set_linewidth(0.9)
             handles.append(steps)
-        names = [shortened(label, 36 // columns) for label in labels]
+        names = [short[label] for label in labels]
         axes.legend(handles, names, loc="lower right", bbox_to_anchor=(1, 0.95), ncols=2)
         axes.axvline(0, color=INK, linewidth=0.8)
         if (threshold := _cost_threshold(model)) is not None:
             axes.axvline(threshold, color=INK, linewidth=0.8, linestyle="--")
         axes.set_xlabel(f"W({names[0]}, {names[1]})")
-        axes.yaxis.set_major_formatter(_as_percent)
+        axes.yaxis.set_major_formatter(as_percent)
     caption = "The share of each class's training rows at each W. Right of the solid line, W > 0 "
     caption += "favours the first class of the pair; the less overlap, the better."
     if _cost_threshold(model) is not None:
@@ -80,7 +83,7 @@ def _importance(figure: Figure, model: Model) -> str:
     name_rows(axes, [entry.feature for entry in ranked[:IMPORTANT_FEATURES]])
     cut = f" (the first {len(shares)} of {len(ranked):,})" if len(ranked) > len(shares) else ""
     axes.set(xlabel=f"Share of what the features add{cut}", xlim=(0, 1.1 * max(shares) or 1))
-    axes.xaxis.set_major_formatter(_as_percent)
+    axes.xaxis.set_major_formatter(as_percent)
     return (
         "What each feature adds to all the others: 1 − its partial Wilks' lambda, scaled to add "
         "up to 100%. Features that repeat one another each add little."
@@ -95,7 +98,7 @@ def _square(figure: Figure, top: float, xlabel: str, ylabel: str) -> Axes:
     axes.set(xlim=limits, ylim=limits, xlabel=xlabel, ylabel=ylabel)
     axes.grid()
     for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter(_as_percent)
+        axis.set_major_formatter(as_percent)
     return axes
 
 
@@ -103,10 +106,10 @@ def _roc(figure: Figure, model: Model) -> str:
     curves = [(name, found) for name, found in model.performances.items() if found.roc]
     positive = curves[0][1].positive_class or ""
     (negative,) = set(model.document.classes) - {positive}
-    sought, other = shortened(positive, 18), shortened(negative, 18)
+    sought, other = shortened_apart([positive, negative], 18)
     axes = _square(figure, 1, f"False positives, among “{other}”", f"Found, among “{sought}”")
     for (name, found), shade, dashes in zip(
-        curves, (BLUE, RED, GREY), ("-", "--", "-."), strict=False
+        curves, (BLUE, RED, GREY, INK), ("-", "--", "-.", ":"), strict=False
     ):
         assert found.roc is not None
         rates = found.roc.false_positive_rates, found.roc.true_positive_rates
@@ -118,12 +121,19 @@ def _roc(figure: Figure, model: Model) -> str:
 
 def _calibration(figure: Figure, model: Model) -> str:
     assert model.analysis is not None and model.analysis.credit is not None
-    bands = model.analysis.credit.calibration
-    predicted, observed = [band.predicted for band in bands], [band.observed for band in bands]
-    top = min(1, 1.15 * max(predicted + observed))
+    later = model.analysis.validation and model.analysis.validation.holdout
+    measured = {"Out of fold": model.analysis.credit, "Holdout": later and later.credit}
+    curves = {
+        name: np.array([(band.predicted, band.observed) for band in each.calibration]).T
+        for name, each in measured.items()
+        if each
+    }
+    top = min(1, 1.15 * max(curve.max() for curve in curves.values()))
     axes = _square(figure, top, "Predicted probability of default", "Observed default rate")
-    axes.plot(predicted, observed, "o-", color=BLUE, markersize=5, markeredgecolor="white")
-    return "Applicants in tenths by out-of-fold risk. On the diagonal, predictions come true."
+    for series, (name, curve) in enumerate(reversed(curves.items())):
+        axes.plot(*curve, markersize=5, markeredgecolor="white", label=name, **look(series))
+    axes.legend(loc="lower right", fontsize=7.5)
+    return "Applicants in tenths by risk. On the diagonal, predictions come true."
 
 
 def cutoff_points(credit: Credit) -> list[float | None]:
@@ -152,11 +162,20 @@ def _cutoffs(figure: Figure, model: Model) -> str:
         axes.set(title=title, xlabel="Cut-off, in points", ylim=(0, None))
         axes.grid()
         if field != "cost":
-            axes.yaxis.set_major_formatter(_as_percent)
+            axes.yaxis.set_major_formatter(as_percent)
     return (
         "What a single cut-off would do, measured out of fold: applicants with more points are "
         "approved. A dashed line is a cut-off in force."
     )
+
+
+def _field(figure: Figure, model: Model) -> str:
+    fields = field_evidence.fields_of(scorecard(model.document))
+    for field in fields:
+        if model.feature is None or match_key(model.feature) == match_key(field.about.feature):
+            return field_evidence.draw(figure, field)
+    known = listing(field.about.feature for field in fields)
+    raise Invalid.at("feature", f"`feature` must be a field of the scorecard: {known}.")
 
 
 _FITTED = "a model that was fitted to rows or to statistics"
@@ -188,5 +207,8 @@ CHARTS: dict[str, Chart[Model]] = {
         _cutoffs,
         lambda m: m.analysis and m.analysis.credit and m.analysis.credit.trade_off,
         f"{_CREDIT}, and whose scores differ",
+    ),
+    "field": Chart(
+        "A field's evidence", _field, lambda m: m.has_scorecard, "a model that has a scorecard"
     ),
 }

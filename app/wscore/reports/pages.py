@@ -11,7 +11,14 @@ from markupsafe import Markup, escape
 from wscore.clustering.finished import Finished
 from wscore.errors import Conflict, listing
 from wscore.model.credit.scorecard import scorecard
-from wscore.reports import clustering_charts, clustering_tables, model_charts, model_tables, text
+from wscore.reports import (
+    clustering_charts,
+    clustering_tables,
+    field_evidence,
+    model_charts,
+    model_tables,
+    text,
+)
 from wscore.reports.csp import POLICY, STYLE
 from wscore.reports.drawing import Chart, Subject, render
 from wscore.reports.subjects import Model
@@ -19,6 +26,8 @@ from wscore.version import __version__
 
 # The most rows of a scorecard, and of the lookups behind it.
 MOST_BINS = 2_000
+MOST_FIELD_CHARTS = 30
+_FIELD_CHART = Chart("A field's evidence", field_evidence.draw, bool, "a scorecard")
 
 
 def _printed(value: object) -> object:
@@ -44,6 +53,8 @@ _TEMPLATES.filters |= {
     "percent": text.percent,
     "p": text.p_value,
     "short": text.shortened,
+    "apart": text.shortened_apart,
+    "has_long_word": text.has_long_word,
     "prose": _prose,
     "transposed": lambda rows: list(zip(*rows, strict=True)),
 }
@@ -60,16 +71,28 @@ _TEMPLATES.globals |= {
 def model_page(model: Model, origin: Sequence[str] = ()) -> str:
     """`origin` is printed under the title, such as an id and a date."""
     document, credit = model.document, model.document.credit
-    has_scorecard = credit and document.rule.weights is not None
+    card = scorecard(document) if model.has_scorecard else None
+    fields = field_evidence.fields_of(card) if card else []
+    drawn = (
+        render(f"field{number}", _FIELD_CHART, field)
+        for number, field in enumerate(fields[:MOST_FIELD_CHARTS])
+        if fields[0].cases
+    )
+    # These two are left to the chart routes: the first is drawn for each field instead.
+    left_out = ("field", "canonical") if credit else ()
+    charts = {name: each for name, each in model_charts.CHARTS.items() if name not in left_out}
     return _TEMPLATES.get_template("model.html").render(
         vars(model),
         origin=origin,
-        charts=_figures(model_charts.CHARTS, model),
+        charts=_figures(charts, model),
+        findings=model.findings,
         marks=model.marks,
         performances=model.performances,
         formula=model_tables.formula(document),
         lookups=list(islice(model_tables.lookups(document), MOST_BINS + 1)),
-        scorecard=scorecard(document) if has_scorecard else None,
+        scorecard=card,
+        fields=fields,
+        field_charts=[Markup(each.svg) for each in drawn],
         cutoff_points=credit and model_charts.cutoff_points(credit),
     )
 

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from wscore.model.analysis import Analysis, Performance
+from wscore.model.analysis import Analysis, Finding, Performance
 from wscore.model.document import ModelDocument
+from wscore.training.credit_findings import for_credit
 
 
 @dataclass(frozen=True)
@@ -13,6 +14,18 @@ class Model:
     analysis: Analysis | None
     name: str | None = None
     derived_from: str | None = None
+    # The one that the chart of a field shows.
+    feature: str | None = None
+
+    @property
+    def has_scorecard(self) -> bool:
+        return self.document.credit is not None and self.document.rule.weights is not None
+
+    @property
+    def findings(self) -> list[Finding]:
+        """A credit model of 0.1.0 stored some that do not apply to it."""
+        findings = self.analysis.findings if self.analysis else []
+        return for_credit(findings) if self.document.credit else findings
 
     def series(self, label: str) -> int:
         """A class's place in the palette. The class that defaults is always red."""
@@ -31,9 +44,12 @@ class Model:
         """Each way in which the model was validated, the most trustworthy first."""
         if self.analysis is None or (validation := self.analysis.validation) is None:
             return {}
+        # Nor does a model of 0.1.0 show its leave-one-out figure where bins flatter it.
+        is_binned = any(term.kind == "steps" for term in self.document.terms)
         ways = {
+            "Holdout": validation.holdout,
             f"{validation.folds}-fold": validation.k_fold,
-            "Leave-one-out": validation.leave_one_out,
+            "Leave-one-out": None if is_binned else validation.leave_one_out,
             "Training rows": validation.resubstitution,
         }
         return {name: found for name, found in ways.items() if found}

@@ -8,6 +8,8 @@ from os.path import commonprefix
 from unicodedata import east_asian_width
 
 NOTHING = "–"
+# In letters: the longest word that a table's heading keeps whole.
+LONG_WORD = 22
 # Controls, what XML forbids, and the marks that would reverse the text that follows a name.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
 
@@ -80,10 +82,18 @@ def p_value(value: float | None) -> str:
     return "< 0.001" if value is not None and value < 0.001 else number(value)
 
 
+def has_long_word(heading: object) -> bool:
+    return _longest_word(str(heading)) > LONG_WORD
+
+
+def _longest_word(text: str) -> int:
+    return max(map(len, text.split()), default=0)
+
+
 def column_blocks(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> list[slice]:
     """Split a matrix's columns into equal blocks that each fit across a sheet of A4."""
     widest = max(len(cell) for row in rows for cell in row)
-    widest = max(widest, *(min(len(heading), 11) for heading in headings))
+    widest = max(widest, *(min(_longest_word(heading), LONG_WORD) for heading in headings))
     blocks = -(-len(headings) // max(1, 88 // (widest + 3)))
     size = -(-len(headings) // blocks)
     return [slice(start, start + size) for start in range(0, len(headings), size)]

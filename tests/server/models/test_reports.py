@@ -48,16 +48,31 @@ def test_a_credit_model_has_every_chart(sqlite_api, loans, name):
 
 def test_a_credit_report_agrees_with_the_api(sqlite_api, loans):
     page, analysis = fetch(sqlite_api, f"{loans}/report"), ok(sqlite_api.get(f"{loans}/analysis"))
-    assert page.count("svg") == 6 and next(iter(page.tables)) == "Findings"
+    card = ok(sqlite_api.get(f"{loans}/scorecard"))
+    assert page.count("svg") == 5 + len(card["fields"])
+    leading = [name for name in page.tables if name in ("Findings", "Scorecard", "The function")]
+    assert leading == ["Findings", "Scorecard", "The function"]
+    assert "quadratic" not in page.text and "Leave-one-out" not in page.text
+    low, high = analysis["validation"]["k_fold"]["auc_interval"]
+    assert f"{low:.3f} to {high:.3f}" in page.tables["Ranking"][1]
     assert f"approves {analysis['credit']['at_cutoffs']['approval_rate']:.1%} of" in page.text
     assert f"2-fold: AUC {analysis['validation']['k_fold']['auc']:.3f}" in page.text
     # At 5 to 1 the cut-off is 1/6: odds of 5 to 1, which is 20 log2(10) below 600.
     assert "below 16.67% (533.6 points)" in page.text
     assert len(page.tables["Outcomes by sex"]) == 3
     assert ["sex", "protected", "–"] in page.tables["Features"]
-    printed = [value(row[1]) for row in page.tables["Scorecard"] if row[1] != "Points"]
-    points = [row["points"] for row in ok(sqlite_api.get(f"{loans}/scorecard"))["rows"]]
-    assert sorted(printed) == pytest.approx(sorted(points), abs=0.051)
+    printed = [row for row in page.tables["Fields"] if len(row) == 5 and row[1] != "Count"]
+    assert sorted((row[0], value(row[1]), value(row[4])) for row in printed) == sorted(
+        (row["bin"], row["count"], round(row["points"], 1)) for row in card["rows"]
+    )
+
+
+def test_a_field_has_a_chart_of_its_own(sqlite_api, loans):
+    chart = fetch(sqlite_api, f"{loans}/charts/field.svg?feature=Housing")
+    assert {"housing", "rent", "Bad rate", "Points"} <= set(chart.texts)
+    assert (
+        "housing" in problem(sqlite_api.get(f"{loans}/charts/field.svg?feature=x"), 422)["detail"]
+    )
 
 
 def test_charts_in_one_page_share_no_id_and_no_style(sqlite_api, loans):

@@ -1,9 +1,10 @@
 from typing import Annotated, Literal
 
-from fastapi import Path, Response
+from fastapi import Path, Query, Response
 from fastapi.responses import HTMLResponse
 
 from wscore.errors import Conflict, TooLarge
+from wscore.schema import Name
 from wscore.server.web.call import Call
 from wscore.server.web.parameters import ModelPath
 from wscore.server.web.responses import SVG
@@ -11,7 +12,7 @@ from wscore.server.web.routing import api_router, operation
 
 router = api_router("Reports")
 
-ModelChart = Literal["canonical", "w", "importance", "roc", "calibration", "cutoffs"]
+ModelChart = Literal["canonical", "w", "importance", "roc", "calibration", "cutoffs", "field"]
 
 
 @router.get(
@@ -31,7 +32,14 @@ async def get_model_report(call: Call, model: ModelPath) -> Response:
     openapi_extra=operation("train", "audit", errors=[Conflict, TooLarge]),
 )
 async def get_model_chart(
-    call: Call, model: ModelPath, name: Annotated[ModelChart, Path(examples=["canonical"])]
+    call: Call,
+    model: ModelPath,
+    name: Annotated[ModelChart, Path(examples=["canonical"])],
+    feature: Annotated[
+        Name | None, Query(description="For `field`. By default, the most informative one.")
+    ] = None,
 ) -> Response:
-    """`roc` needs two classes; `calibration` and `cutoffs` need a credit model."""
-    return await call.run("wscore.server.models.report_tasks:chart", model=model, name=name)
+    """`roc` needs two classes; `calibration`, `cutoffs` and `field` need a credit model."""
+    return await call.run(
+        "wscore.server.models.report_tasks:chart", model=model, name=name, feature=feature
+    )

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from wscore.reports import model_charts, pages
 from wscore.reports.subjects import Model
 from wscore.server.db.database import Database
@@ -6,8 +8,8 @@ from wscore.server.models import store
 from wscore.server.report_replies import chart_reply, origin, page_reply
 
 
-def chart(work: TaskContext, model: str, name: str) -> Reply:
-    subject = _subject(work.db, store.load(work.db, model))
+def chart(work: TaskContext, model: str, name: str, feature: str | None) -> Reply:
+    subject = replace(_subject(work.db, store.load(work.db, model)), feature=feature)
     return chart_reply(pages.chart(model_charts.CHARTS, name, subject))
 
 
