@@ -1,10 +1,13 @@
+import os
+
 import numpy as np
 import polars as pl
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, WorkerPlugin
+from distributed.protocol.pickle import dumps
 
 from tests.server.jobs.support import job
-from tests.servers import free_port
+from tests.servers import ROOT, free_port
 from tests.shortcuts import bank_model, ok, problem
 
 pytestmark = pytest.mark.slow
@@ -12,10 +15,12 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture
 def cluster(tmp_path):
+    """Its workers have no database until `share_database` gives them one."""
     with (
         LocalCluster(
             n_workers=2,
             threads_per_worker=1,
+            env={"PYTHONPATH": str(ROOT)},
             host="127.0.0.1",
             dashboard_address=None,
             scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
@@ -32,14 +37,68 @@ def tasks_done(cluster):
     )
 
 
-def test_a_cluster_of_two_workers_gives_the_same_model_and_scores(cluster, start_server, tmp_path):
+def share_database(cluster, server):
+    """As for workers that were started with the service's settings."""
+    shared = {name: value for name, value in server.environment.items() if "WSCORE_DATA" in name}
+    cluster.run(lambda: os.environ.update(shared))
+
+
+def rows_file(folder):
     random = np.random.default_rng(0)
     labels = random.integers(0, 3, 600_000)
     numbers = np.round(random.normal(labels[:, None] / 4, size=(len(labels), 12)), 2)
     frame = pl.DataFrame(numbers).with_columns(
         label=labels, kind=random.choice(["a", "b"], len(labels))
     )
-    frame.write_csv(path := tmp_path / "rows.csv")
+    frame.write_csv(path := folder / "rows.csv")
+    return path
+
+
+def test_workers_read_a_stored_dataset_themselves_and_one_may_die(cluster, new_process, tmp_path):
+    alone = new_process(WSCORE_JOB_SLOTS="0").start()
+    spread = new_process(WSCORE_DASK_SCHEDULER=cluster.scheduler.address).start()
+    share_database(cluster, spread)
+    dataset = ok(
+        alone.client.post("/v1/datasets", files={"file": rows_file(tmp_path).read_bytes()})
+    )
+    body = {"dataset_id": dataset["id"], "target": "label"}
+    expected = ok(alone.client.post("/v1/models", json=body))
+
+    def trained():
+        model = ok(spread.client.post("/v1/models", json=body))
+        return model["functions"], model["validation"]
+
+    cluster.register_plugin(LargestTask(), name="largest")
+    assert trained() == (expected["functions"], expected["validation"])
+    largest = cluster.run(lambda dask_worker: dask_worker.plugins["largest"].size)
+    # A chunk's rows would be about 7 MB.
+    assert 0 < max(largest.values()) < 100_000
+
+    victim = next(iter(largest))
+    cluster.run(
+        lambda dask_worker: setattr(dask_worker.plugins["largest"], "dies", True), workers=[victim]
+    )
+    assert trained() == (expected["functions"], expected["validation"])
+    assert victim not in cluster.nthreads()
+
+
+class LargestTask(WorkerPlugin):
+    """Notes the size of the tasks that a worker gets. On cue, kills it in the middle of one."""
+
+    size, dies = 0, False
+
+    def setup(self, worker):
+        self.worker = worker
+
+    def transition(self, key, start, finish, **_):
+        if finish == "executing":
+            self.size = max(self.size, len(dumps(self.worker.state.tasks[key].run_spec)))
+            if self.dies:
+                os._exit(1)
+
+
+def test_a_cluster_of_two_workers_gives_the_same_model_and_scores(cluster, start_server, tmp_path):
+    path = rows_file(tmp_path)
     alone = start_server(WSCORE_JOB_SLOTS="0")
     spread = start_server(WSCORE_DASK_SCHEDULER=cluster.scheduler.address)
 

@@ -5,7 +5,7 @@ from functools import partial
 from wscore.errors import Forbidden, Invalid
 from wscore.server.datasets import service
 from wscore.server.datasets.schemas import StoredTable
-from wscore.server.db import blobs, reach
+from wscore.server.db import blobs, reach, worker_database
 from wscore.server.db.database import Database
 from wscore.server.jobs.body import Upload
 from wscore.server.jobs.task_context import TaskContext
@@ -64,7 +64,8 @@ def open_table(db: Database, stored: StoredTable, *, read_once: bool = False) ->
         blobs.chunk_count(db, stored.blob_id),
         partial(blobs.read_chunk, db, stored.blob_id),
         None if read_once else stored.row_count,
+        partial(worker_database.read_chunk, stored.blob_id),
     )
-    table = Table(**dict(stored), chunks=pieces.chunks)
+    table = Table(**dict(stored), chunks=pieces)
     # Version 0.1.0 did not store which columns are identifiers.
     return table if "identifier" in stored.columns[0].model_fields_set else with_identifiers(table)
