@@ -15,6 +15,7 @@ from wscore.clustering import assigning
 from wscore.clustering import pipeline as clustering_pipeline
 from wscore.clustering.finished import Finished
 from wscore.clustering.options import ClusteringOptions
+from wscore.clustering.row_distances import row_distances
 from wscore.model.answer_frames import answer_frame
 from wscore.model.applicant_file import ApplicantFile
 from wscore.model.applicant_tables import applicant_table
@@ -134,6 +135,10 @@ class Clustering:
     def tree(self) -> Floats:
         """A hierarchical clustering's linkage matrix, as SciPy lays it out."""
         return self._done.tree
+
+    def distances(self) -> Floats:
+        """The distance between each pair of rows, by the clustering's `metric`."""
+        return row_distances(self._done)
 
     def assign(self, clients: Data, **read: Any) -> Ints:
         """The cluster of each new client."""

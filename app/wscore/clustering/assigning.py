@@ -11,7 +11,6 @@ from wscore.model.frame_inputs import feature_columns
 from wscore.schema import Cell
 from wscore.stats.arrays import Floats, Ints
 from wscore.stats.clustering.memberships import Mixture
-from wscore.stats.clustering.space import Space
 from wscore.stats.clustering.views import Anchors
 from wscore.tabular.labels import match_key
 from wscore.tabular.rows import Rows
@@ -56,13 +55,13 @@ def _named(done: Finished, values: dict[str, Cell] | list[Cell]) -> dict[str, Ce
 def _points(done: Finished, table: Table) -> Floats:
     features = done.features
     columns = feature_columns([column.name for column in table.columns], features)
-    space = Space(**done.part("space"))
-    matrix = matrix_of(table, features, list(columns.values()))
-    for row, term in np.argwhere(abs(space.standard_scores(matrix)) > _FARTHEST)[:1].tolist():
-        name = done.result.features[term]
+    space, recoding = done.space, done.recoding
+    values = recoding.apply(matrix_of(table, features, list(columns.values())))
+    for row, column in np.argwhere(abs(space.standard_scores(values)) > _FARTHEST)[:1].tolist():
+        name = done.result.features[recoding.kept[column]]
         message = f"Row {row + 1}: {listing([name])} is too far from the clustered rows to place."
         raise Invalid.at(name, f"{message} Check its units.", row=row + 1)
-    points = space.place(matrix)
+    points = space.place(values)
     space.check_directions(points, np.arange(len(points)))
     return points
 

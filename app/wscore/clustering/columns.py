@@ -11,6 +11,7 @@ from wscore.limits import MAX_TERMS
 from wscore.model.features import Feature
 from wscore.model.frame_inputs import raw_matrix
 from wscore.stats.arrays import Floats
+from wscore.stats.clustering.plan import Transform
 from wscore.tabular.table import Column, Table
 from wscore.training.columns import check_input, feature_of, reason_to_drop
 
@@ -18,8 +19,20 @@ from wscore.training.columns import check_input, feature_of, reason_to_drop
 @dataclass(frozen=True)
 class ChosenColumns:
     features: list[Feature]
+    profile: list[Feature]
+    transforms: dict[str, Transform]
     label: str | None
     notes: list[str]
+
+
+@dataclass(frozen=True)
+class Term:
+    """A column of the matrix: a number, or a 0/1 column of a category."""
+
+    name: str
+    feature: int
+    is_number: bool
+    marks_gaps: bool = False
 
 
 def choose_inputs(table: Table, options: ClusteringOptions) -> ChosenColumns:
@@ -27,37 +40,67 @@ def choose_inputs(table: Table, options: ClusteringOptions) -> ChosenColumns:
         columns = [table.column(name, option) for name in getattr(options, option) or []]
         return {column.name: column for column in columns}
 
-    asked, ignored, coded = named("features"), named("ignore"), named("categorical")
+    asked, ignored, coded, described = map(named, ("features", "ignore", "categorical", "profile"))
     label = options.label and table.column(options.label, "label").name
     columns = [
         column
         for column in asked.values() or table.columns
-        if column.name not in ignored and (asked or column.name != label)
+        if column.name not in ignored | described and (asked or column.name != label)
     ]
-    notes = []
     names = [column for column in columns if _names_rows(column, table.row_count)]
     if len(names) == 1 and not (label or asked or names[0].name in coded):
         columns.remove(names[0])
-        label = names[0].name
-        notes.append(f"Took {listing([label])} as the `label`: it names the rows.")
 
-    features = []
-    for column in columns:
-        if reason := reason_to_drop(column, table.row_count, column.name in asked):
-            notes.append(f"Dropped {listing([column.name])}: {reason}.")
-            continue
-        features.append(feature := feature_of(column, coded=column.name in coded))
+    def checked(column: Column) -> Feature:
+        feature = feature_of(column, coded=column.name in coded)
         check_input(column, feature, table.row_count, coded=column.name in coded)
-        notes += _treatment(column, feature)
+        return feature
+
+    features, notes = [], []
+    for column in columns:
+        if reason := reason_to_drop(column, table.row_count, column.name in asked | coded):
+            notes.append(f"Dropped {listing([column.name])}: {reason}.")
+        else:
+            features.append(feature := checked(column))
+            notes += _treatment(column, feature)
     if not features:
         message = " ".join(["No column is left to cluster on.", *notes[:20], "Add one."])
         raise Invalid.at("features", message, code="no_features")
-    if (count := len(terms_of(features))) > MAX_TERMS:
+    for column in described.values():
+        if reason := reason_to_drop(column, table.row_count, True):
+            message = f"{listing([column.name])} cannot be in `profile`: {reason}."
+            raise Invalid.at("profile", message)
+    profile = [checked(column) for column in described.values()]
+    if (count := len(terms_of(features + profile))) > MAX_TERMS:
         raise TooLarge(
             f"With one for each level of a category there are {count:,} columns, over the limit "
             f"of {MAX_TERMS:,}. Put some in `ignore`, or group their levels."
         )
-    return ChosenColumns(features, label, notes)
+    if not label and (label := _own_label(table, features + profile)):
+        notes.insert(0, f"Took {listing([label])} as the `label`: it names the rows.")
+    return ChosenColumns(features, profile, _transforms(table, options, features), label, notes)
+
+
+def _own_label(table: Table, used: Sequence[Feature]) -> str | None:
+    """Of the columns with no other part to play, the first of names, or else of identifiers."""
+    taken = {feature.name for feature in used}
+    spare = [column for column in table.columns if column.name not in taken]
+    names = [column for column in spare if _names_rows(column, table.row_count)]
+    identifiers = [column for column in spare if column.identifier]
+    return next((column.name for column in names + identifiers), None)
+
+
+def _transforms(
+    table: Table, options: ClusteringOptions, features: Sequence[Feature]
+) -> dict[str, Transform]:
+    numbers = [feature.name for feature in features if not feature.levels]
+    if not isinstance(options.transform, dict):
+        return dict.fromkeys(numbers, options.transform) if options.transform else {}
+    asked = {table.column(name, "transform").name: how for name, how in options.transform.items()}
+    if others := [name for name in asked if name not in numbers]:
+        message = f"`transform` names {listing(others)}, but takes only numbers that are clustered."
+        raise Invalid.at("transform", f"{message} Take that out.")
+    return asked
 
 
 def _names_rows(column: Column, rows: int) -> bool:
@@ -67,6 +110,8 @@ def _names_rows(column: Column, rows: int) -> bool:
 
 def _treatment(column: Column, feature: Feature) -> list[str]:
     name = listing([column.name])
+    if len(feature.levels or []) == 2:
+        return [f"The {column.missing} gaps in {name} count as the mean."] * bool(column.missing)
     if feature.levels:
         gaps = f", and one for its {column.missing} gaps" if column.missing else ""
         return [f"{name} is a category: it has a 0/1 column for each level{gaps}."]
@@ -77,15 +122,14 @@ def _treatment(column: Column, feature: Feature) -> list[str]:
     return []
 
 
-def terms_of(features: Sequence[Feature]) -> list[tuple[str, bool]]:
-    """The name of each column of the matrix, and whether it is numeric rather than 0/1."""
+def terms_of(features: Sequence[Feature]) -> list[Term]:
     terms = []
-    for feature in features:
+    for index, feature in enumerate(features):
         if feature.levels:
-            levels = feature.levels + ["(missing)"] * feature.nullable
-            terms += [(f"{feature.name}={level}", False) for level in levels]
+            terms += [Term(f"{feature.name}={level}", index, False) for level in feature.levels]
+            terms += [Term(f"{feature.name}=(missing)", index, False, True)] * feature.nullable
         else:
-            terms.append((feature.name, True))
+            terms.append(Term(feature.name, index, True))
     return terms
 
 

@@ -14,11 +14,15 @@ from wscore.errors import Conflict, Invalid
 from wscore.model.features import Feature
 from wscore.stats.arrays import Floats, Ints
 from wscore.stats.clustering import cuts
+from wscore.stats.clustering.recoding import Recoding
+from wscore.stats.clustering.space import Space
 from wscore.tabular.labels import label_of
 from wscore.tabular.table import Table
 
 # Each is a set of named arrays.
-Part = Literal["labels", "memberships", "tree", "space", "centers", "anchors", "mixture", "scatter"]
+Part = Literal[
+    "labels", "memberships", "tree", "recoding", "space", "centers", "anchors", "mixture", "scatter"
+]
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,14 @@ class Finished:
         """Each row's cluster, from 1 with 0 for noise."""
         labels: Ints = self.part("labels")["labels"].astype(np.int64)
         return labels
+
+    @cached_property
+    def recoding(self) -> Recoding:
+        return Recoding(**self.part("recoding") or {"kept": np.arange(len(self.result.features))})
+
+    @cached_property
+    def space(self) -> Space:
+        return Space(**self.part("space"))
 
     def labels_at(self, k: int | None, height: float | None) -> Ints:
         """The labels from cutting the tree again, if `k` or `height` asks for another cut."""

@@ -6,10 +6,14 @@ from pydantic import Field, model_validator
 
 from wscore.limits import MAX_COLUMNS
 from wscore.schema import Name, Number, Schema
-from wscore.stats.clustering.plan import CENTRE_LINKAGES, Linkage, Method, Metric
-
-MAX_CLUSTERS = 10_000
-
+from wscore.stats.clustering.plan import (
+    CENTRE_LINKAGES,
+    MAX_CLUSTERS,
+    Linkage,
+    Method,
+    Metric,
+    Transform,
+)
 
 Names = Annotated[list[Name], Field(max_length=MAX_COLUMNS)]
 Count = Annotated[int, Field(strict=True, ge=1)]
@@ -31,11 +35,17 @@ class ClusteringOptions(Schema):
     ignore: Names = Field(default_factory=list)
     categorical: Names = Field(default_factory=list)
     """Columns of numbers that are codes, not amounts."""
+    profile: Names = Field(default_factory=list)
+    """Columns to describe by cluster, but not to cluster on."""
+    transform: (
+        Transform | Annotated[dict[Name, Transform], Field(max_length=MAX_COLUMNS)] | None
+    ) = None
+    """For skewed amounts: cluster the logarithms or ranks of all numbers, or of those named."""
     label: Name | None = None
     """The column that names the rows."""
     k: Annotated[Count, Field(le=MAX_CLUSTERS)] | Literal["auto"] = "auto"
-    max_k: Annotated[Count, Field(ge=2, le=50)] = 10
-    """The most clusters that `auto` tries."""
+    max_k: Annotated[Count, Field(ge=2, le=50)] | None = None
+    """The most clusters that `auto` tries. By default 10, or up to 200 on signs of more."""
     standardize: bool = True
     linkage: Linkage = "ward"
     metric: Metric = "euclidean"

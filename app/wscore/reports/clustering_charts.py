@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from wscore.clustering.columns import terms_of
 from wscore.clustering.finished import Finished
 from wscore.reports.drawing import (
     BLUE,
@@ -21,11 +22,15 @@ from wscore.reports.drawing import (
     look,
     name_rows,
 )
+from wscore.reports.text import number
+from wscore.stats.arrays import Ints
 from wscore.stats.clustering.views import Scatter
 
 LEAVES = 40
 PROFILE_FEATURES = 25
 NUMBERED_CENTRES = 30
+# A cluster with less than this share of an equal part of the rows does not set the profile's scale.
+SMALL_SHARE = 0.2
 
 
 def _named(clustering: Finished, cluster: int) -> str:
@@ -84,25 +89,52 @@ def _dendrogram(figure: Figure, clustering: Finished) -> str:
 def _profile(figure: Figure, clustering: Finished) -> str:
     result, axes = clustering.result, figure.subplots()
     means = np.array(result.standard_centers[: len(COLOURS)])
-    shown = np.sort(np.argsort(-np.ptp(means, axis=0), kind="stable")[:PROFILE_FEATURES])
+    large = np.array(result.sizes[: len(means)]) * result.k >= SMALL_SHARE * sum(result.sizes)
+    limit = max(1.0, 1.5 * abs(means[large]).max())
+    drawn, terms = means.clip(-limit, limit), _telling_terms(clustering)
+    spreads = np.ptp(drawn[:, terms], axis=0)
+    shown = terms[np.sort(np.argsort(-spreads, kind="stable")[:PROFILE_FEATURES])]
     axes.axvline(0, color=GREY, linewidth=0.8)
     # Differences far below a standard deviation should look small.
     axes.update_datalim([(-1, 0), (1, 0)])
     width = 1.2 if len(means) <= 4 else 0.35
     lines = [
         axes.plot(row[shown], range(len(shown)), linewidth=width, markersize=5, **look(index))[0]
-        for index, row in enumerate(means)
+        for index, row in enumerate(drawn)
     ]
+    beyond = np.argwhere(abs(means[:, shown]) > limit)
+    for index, place in beyond:
+        mean = means[index, shown[place]]
+        side = np.sign(mean)
+        axes.annotate(
+            number(mean, 1),
+            (side * limit, place),
+            (side * 5, 0),
+            textcoords="offset points",
+            ha="left" if side > 0 else "right",
+            va="center",
+            color=colour(index),
+        )
+    axes.margins(x=0.09 if len(beyond) else 0.05)
     name_rows(axes, [result.features[index] for index in shown])
     figure.set_figheight(figure.get_figheight() + 0.4)
     axes.set_xlabel("Cluster mean, in standard deviations from the mean of all rows")
-    legend(figure, [(line, _named(clustering, number)) for number, line in enumerate(lines, 1)])
+    legend(figure, [(line, _named(clustering, cluster)) for cluster, line in enumerate(lines, 1)])
     caption = "The farther a mark is from 0, the more that feature sets its cluster apart."
+    if len(beyond):
+        caption += " A mark with a number lies beyond the edge."
     if len(means) < result.k:
         caption += f" These are the {len(means)} largest of {result.k:,} clusters."
-    if len(shown) < len(result.features):
-        caption += f" Of {len(result.features):,} features, these {len(shown)} differ most."
+    if len(shown) < len(terms):
+        caption += f" Of {len(terms):,} features, these {len(shown)} differ most."
     return caption
+
+
+def _telling_terms(clustering: Finished) -> Ints:
+    """All but the first level of each flag, which only mirrors the second."""
+    owners = [term.feature for term in terms_of(clustering.features)]
+    flags = [j for j, feature in enumerate(clustering.features) if len(feature.levels or []) == 2]
+    return np.delete(np.arange(len(owners)), [owners.index(flag) for flag in flags])
 
 
 def _scatter(figure: Figure, clustering: Finished) -> str:
@@ -142,14 +174,13 @@ def _scatter(figure: Figure, clustering: Finished) -> str:
 def _evidence(figure: Figure, clustering: Finished) -> str:
     evidence, chosen = clustering.result.evidence, clustering.result.k
     tried = [entry.k for entry in evidence]
-    curves = {
-        "silhouette": "Silhouette (higher is better)",
-        "within_ss": "Sum of squares within, D",
-    }
+    curves = {"silhouette": "Silhouette (higher is better)"}
+    if measured := evidence[0].strength is not None:
+        curves["strength"] = "Strength (real groups from 1)"
     if clustering.options.method == "mixture":
         curves["bic"] = "BIC (lower is better)"
     else:
-        curves["calinski_harabasz"] = "Calinski–Harabasz (higher is better)"
+        curves["within_ss"] = "Sum of squares within, D"
     figure.set_figheight(2.8)
     panels = figure.subplots(1, len(curves), sharex=True)
     for axes, (field, title) in zip(panels, curves.items(), strict=True):
@@ -159,12 +190,14 @@ def _evidence(figure: Figure, clustering: Finished) -> str:
         axes.set(title=title, xlabel="Clusters, k")
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
         axes.grid()
+    if measured:
+        panels[1].axhline(1, color=GREY, linewidth=0.8)
     bars = [entry.silhouette_without_groups for entry in evidence]
     (bar,) = panels[0].plot(tried, bars, ".:", color=GREY)
     legend(figure, [(line, "This data"), (bar, "Data with no groups"), (mark, f"Chosen: {chosen}")])
     return (
-        "Any data can be split. A split counts as real only if its silhouette beats that of data "
-        "with the same spread and no groups, and a gap parts some cluster from the rest."
+        "Any data can be split. A split counts as real only if its silhouette and the gaps between "
+        "its clusters stand out from those of data with the same spread and no groups."
     )
 
 

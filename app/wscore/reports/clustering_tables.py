@@ -5,28 +5,29 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from wscore.clustering.descriptions import descriptions
 from wscore.clustering.finished import Finished
-from wscore.reports.text import shortened
+from wscore.reports.text import shortened, shortened_apart
 
 DESCRIBED_CLUSTERS = 30
 NAMED_MEMBERS = 25
 LAST_MERGES = 30
-# In standard deviations: a smaller difference from the overall mean sets no cluster apart.
-NOTABLE = 0.3
 
 
 def portraits(clustering: Finished) -> list[dict[str, Any]]:
     """For each of the largest clusters, what sets it apart and its first members."""
-    result, found = clustering.result, []
-    for index, means in enumerate(np.array(result.standard_centers[:DESCRIBED_CLUSTERS])):
-        notable = [j for j in np.argsort(-abs(means))[:4] if abs(means[j]) >= NOTABLE]
+    result = clustering.result
+    centers, effects = np.array(result.centers), np.array(result.standard_centers)
+    lines = result.description or descriptions(clustering.features, centers, effects)
+    found = []
+    for index, line in enumerate(lines[:DESCRIBED_CLUSTERS]):
         members = np.flatnonzero(clustering.labels == index + 1)[:NAMED_MEMBERS]
         found.append(
             {
                 "size": result.sizes[index],
-                "high": [result.features[j] for j in notable if means[j] > 0],
-                "low": [result.features[j] for j in notable if means[j] < 0],
-                "members": [shortened(clustering.row_name(row), 60) for row in members],
+                "stability": result.stability[index] if result.stability else None,
+                "description": line,
+                "members": shortened_apart([clustering.row_name(row) for row in members], 60),
             }
         )
     return found

@@ -53,6 +53,15 @@ def test_every_method_has_a_report(sqlite_api, method, charts):
     assert page.count("svg") == charts and "3 real groups" in page.text
 
 
+def test_a_tiny_cluster_does_not_set_the_scale_of_the_profiles(sqlite_api):
+    rows = GROUPS + [{"a": 400 + n, "b": 0} for n in range(6)]
+    path = clustered(sqlite_api, rows, method="kmeans", k=4)
+    far = ok(sqlite_api.get(path))["result"]["standard_centers"][3][0]
+    texts = fetch(sqlite_api, f"{path}/charts/profile.svg").texts
+    marks = sorted(value(text) for text in texts if text.lstrip("−").replace(".", "").isdigit())
+    assert marks[-1] == round(far, 1) > 2 * marks[-2]
+
+
 def test_the_anova_is_scipys_with_gaps_filled(sqlite_api):
     rows = [row | {"a": None} if index < 9 else row for index, row in enumerate(GROUPS)]
     path = clustered(sqlite_api, rows, method="kmeans", k=3)

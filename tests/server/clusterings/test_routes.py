@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 from scipy.cluster import hierarchy
+from scipy.spatial.distance import cdist
 from sklearn.datasets import make_blobs, make_moons
 from sklearn.metrics import adjusted_rand_score
 
@@ -63,6 +64,18 @@ def test_a_tree_outlives_its_dataset_and_goes_when_deleted(api):
     assert url.endswith(listed[0]["id"]) and listed[0]["method"] == "hierarchical"
     assert api.delete(url).status_code == 204
     assert {api.get(url + end).status_code for end in ("", "/labels", "/tree")} == {404}
+
+
+def test_segments_are_stored_with_their_transform_profile_and_distances(sqlite_api):
+    rows = [row | {"bad": index % 4 == 0} for index, row in enumerate(rows_of(np.exp(BLOBS)))]
+    options = {"method": "kmeans", "k": 3, "transform": "log", "profile": ["bad"]}
+    url, result = finish(sqlite_api, rows=rows, **options)
+    assert result["sizes"] == [60, 40, 30] and len(result["profile"]["means"]) == 3
+    assigned = ok(sqlite_api.post(f"{url}/assign/batch", json={"rows": rows}))
+    assert assigned["labels"] == ok(sqlite_api.get(f"{url}/labels"))["labels"]
+    scores = BLOBS / BLOBS.std(axis=0, ddof=1)
+    distances = ok(sqlite_api.get(f"{url}/distances"))["distances"]
+    np.testing.assert_allclose(distances, cdist(scores, scores), atol=1e-9)
 
 
 def test_the_best_partition_of_the_cars(sqlite_api):

@@ -30,7 +30,8 @@ GUARDED = {
         PUT /v1/aliases/_, DELETE /v1/aliases/_, POST /v1/aliases/_/rollback,
         POST /v1/datasets, GET /v1/datasets, GET /v1/datasets/_, DELETE /v1/datasets/_,
         GET /v1/datasets/_/rows, POST /v1/clusterings, DELETE /v1/clusterings/_,
-        POST /v1/clusterings/_/cancel, POST /v1/clusterings/_/dataset
+        POST /v1/clusterings/_/cancel, POST /v1/clusterings/_/dataset,
+        GET /v1/clusterings/_/distances
     """,
     "train audit": """
         GET /v1/models, GET /v1/models/_, GET /v1/models/_/analysis, GET /v1/models/_/scorecard,

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from numba.extending import is_jitted
 from scipy.stats import multivariate_normal
 from sklearn import metrics
 from sklearn.cluster import HDBSCAN
@@ -8,7 +9,17 @@ from sklearn.decomposition import PCA
 from sklearn.mixture import GaussianMixture
 
 from wscore.errors import Invalid
-from wscore.stats.clustering import hartigan, neighbours, tree, views
+from wscore.stats.clustering import (
+    breathing,
+    distances,
+    evidence,
+    gaps,
+    hartigan,
+    neighbours,
+    profiles,
+    tree,
+    views,
+)
 from wscore.stats.clustering.fit import cluster
 from wscore.stats.clustering.plan import Plan
 from wscore.stats.clustering.space import canonical_order
@@ -103,12 +114,28 @@ def test_what_cannot_be_computed_is_refused():
 
 
 def test_warming_compiles_each_kernel_for_the_one_signature_that_jobs_use():
+    modules = [breathing, distances, evidence, gaps, hartigan, neighbours, profiles, tree]
+    kernels = [each for module in modules for each in vars(module).values() if is_jitted(each)]
     warm()
-    for plan in PLANS:
+    compiled = [len(each.signatures) for each in kernels]
+    for plan in [*PLANS, Plan("kmeans", 20), Plan("hierarchical"), Plan("mixture")]:
         cluster(np.asfortranarray(FOUR_GROUPS[0]), plan)
-    entries = [hartigan.search, hartigan.summarise, hartigan.sweep, hartigan.two_nearest]
-    entries += [neighbours.find_nearest, neighbours.farthest_pairs, tree._name_clusters]
-    assert [len(entry.signatures) for entry in entries] == [1] * len(entries)
+    assert [len(each.signatures) for each in kernels] == compiled
+
+
+def test_profiles_equal_numpys_with_gaps_and_noise():
+    rng = np.random.default_rng(4)
+    matrix, clusters = rng.lognormal(size=(200, 11)) + 1e6, rng.integers(4, size=200)
+    matrix[rng.random(matrix.shape) < 0.2] = np.nan
+    found = profiles.describe(matrix, clusters, 3)
+    for number in (1, 2, 3):
+        assert found.means[number - 1] == pytest.approx(
+            np.nanmean(matrix[clusters == number], 0), 1e-12
+        )
+        assert found.medians[number - 1] == pytest.approx(
+            np.nanmedian(matrix[clusters == number], 0), 1e-12
+        )
+    assert found.deviation == pytest.approx(np.nanstd(matrix, 0, ddof=1))
 
 
 def test_the_scatter_is_a_bounded_sample_on_principal_components_with_every_cluster(monkeypatch):

@@ -75,6 +75,19 @@ def test_large_data_is_no_worse_than_ten_restarts_and_keeps_a_tiny_distant_group
     assert result.within_ss <= KMeans(5, n_init=10, random_state=0).fit(matrix).inertia_ * 1.000001
 
 
+@pytest.mark.parametrize("side", [5, 10, 14])
+def test_many_clusters_come_within_a_thousandth_of_the_optimum(side):
+    grid = 6.0 * np.indices((side, side)).reshape(2, -1).T
+    matrix = np.repeat(grid, 30, axis=0) + np.random.default_rng(0).normal(size=(30 * side**2, 2))
+    least = KMeans(side**2, init=grid, n_init=1, tol=0).fit(matrix).inertia_
+    assert max(kmeans(matrix, side**2, seed=seed).within_ss for seed in (0, 1)) < least * 1.001
+
+
+@pytest.mark.parametrize("k", [16, 21, 22])
+def test_nearly_as_many_clusters_as_rows_are_all_used(k):
+    assert len(kmeans(CARS, k).sizes.nonzero()[0]) == k
+
+
 def test_a_huge_outlier_does_not_spoil_the_other_clusters():
     matrix = np.vstack([load_iris().data, [1e13, 0, 0, 0]])
     assert kmeans(matrix, 6).within_ss == pytest.approx(LEAST_D["iris"][3], abs=1e-6)

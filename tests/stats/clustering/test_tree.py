@@ -43,7 +43,9 @@ def test_trees_equal_scipys(linkage, metric):
 
 
 @pytest.mark.parametrize("linkage", ["single", "complete", "ward"])
-@pytest.mark.parametrize("shape", [(2, 1), (65, 1), (1500, 2), (900, 9), (300, 130)])
+@pytest.mark.parametrize(
+    "shape", [(2, 1), (65, 1), (1500, 2), (900, 9), (700, 3), (300, 50), (300, 130)]
+)
 def test_linear_memory_trees_equal_scipys_at_any_shape(linkage, shape):
     matrix = np.random.default_rng(2).lognormal(size=shape)
     np.testing.assert_allclose(tree_of(matrix, linkage), hierarchy.linkage(matrix, linkage), 1e-8)
@@ -98,6 +100,17 @@ def test_cuts_give_exactly_k_and_agree_with_scipy_by_height(linkage):
     for height in tree[::4, 2]:
         labels = cuts.cut(tree, cuts.clusters_at(tree, height))
         assert adjusted_rand_score(labels, hierarchy.fcluster(tree, height, "distance")) == 1
+
+
+def test_close_rows_in_many_terms_keep_their_digits():
+    matrix = np.random.default_rng(5).normal(size=(40, 150))
+    matrix[20:] = matrix[:20] + 1e-7 * matrix[20:]
+    np.testing.assert_allclose(tree_of(matrix, "ward"), hierarchy.linkage(matrix, "ward"), 1e-6)
+
+
+def test_complete_linkage_of_points_on_a_line_needs_no_hull():
+    matrix = np.random.default_rng(6).normal(size=(900, 1)) * [1, 0]
+    np.testing.assert_allclose(tree_of(matrix, "complete"), hierarchy.linkage(matrix, "complete"))
 
 
 def test_memory_estimates():

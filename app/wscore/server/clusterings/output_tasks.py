@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from wscore.clustering.row_distances import row_distances
 from wscore.errors import Forbidden, Invalid, listing
 from wscore.server.clusterings import storage
 from wscore.server.clusterings.schemas import LabelledDatasetCreate
@@ -66,6 +67,12 @@ def tree(work: TaskContext, clustering_id: str, last: int) -> dict[str, Any]:
         for step, (a, b, height, size) in enumerate(linkage[skipped:], skipped + 1)
     ]
     return {"linkage": linkage, "names": names, "schedule": schedule}
+
+
+def distances(work: TaskContext, clustering_id: str) -> dict[str, Any]:
+    done = storage.load(work.db, clustering_id)
+    matrix = row_distances(done)
+    return {"metric": done.options.metric, "names": done.row_names, "distances": matrix}
 
 
 def dataset(work: TaskContext, clustering_id: str, options: dict[str, Any]) -> Reply:

@@ -13,6 +13,7 @@ from wscore.server.clusterings.schemas import (
     ClusteringCreate,
     ClusteringListed,
     ClusteringRead,
+    Distances,
     LabelledDatasetCreate,
     Labels,
     Tree,
@@ -107,6 +108,17 @@ async def get_tree(
     return await call.run(
         "wscore.server.clusterings.output_tasks:tree", clustering_id=clustering_id, last=last
     )
+
+
+@router.get(
+    "/clusterings/{clustering_id}/distances",
+    response_model=Distances,
+    openapi_extra=operation("train", errors=[Conflict, TooLarge]),
+)
+async def get_distances(call: Call, clustering_id: IdPath) -> Response:
+    """The distance between each pair of rows, for a clustering of up to 1,000."""
+    task = "wscore.server.clusterings.output_tasks:distances"
+    return await call.run(task, clustering_id=clustering_id)
 
 
 @router.post(

@@ -9,7 +9,7 @@ from wscore.limits import MAX_COLUMNS
 from wscore.schema import Cell, Name, Schema
 from wscore.server.datasets.schemas import Data
 from wscore.server.jobs.schemas import JobStatus, Status
-from wscore.stats.clustering.plan import Method
+from wscore.stats.clustering.plan import Method, Metric
 
 
 class ClusteringCreate(Data, ClusteringOptions):
@@ -61,6 +61,13 @@ class Tree(Schema):
     """`[a, b, height, size]` for each merge, as SciPy lays it out."""
     names: list[str | None] | None
     schedule: list[Merge]
+
+
+class Distances(Schema):
+    metric: Metric
+    names: list[str | None] | None
+    distances: list[list[float]]
+    """A row and a column for each row, in the space that was clustered."""
 
 
 class Client(Schema):

@@ -30,7 +30,8 @@ def run(work: TaskContext, options: dict[str, Any], table: dict[str, Any]) -> No
     assert work.lease is not None
     stored = StoredTable(**table)
     opened = open_table(work.db, stored, read_once=True)
-    done = pipeline.cluster(opened, ClusteringOptions(**options), work.progress)
+    allowed = work.settings.job_memory_mib * MIB
+    done = pipeline.cluster(opened, ClusteringOptions(**options), work.progress, allowed)
     storage.save(work, work.lease.job_id, done, stored)
 
 

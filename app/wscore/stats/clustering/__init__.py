@@ -1,4 +1,5 @@
 """Cluster analysis. `fit.cluster` is the way in.
 
-`plan`, `space`, `cuts` and `memberships` need only NumPy, so the server process may import them.
+`plan`, `space`, `recoding`, `cuts` and `memberships` need only NumPy, so the server process may
+import them.
 """

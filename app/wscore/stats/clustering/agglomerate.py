@@ -6,6 +6,7 @@ neighbours can merge at once, and only clusters that lost their neighbour need t
 
 import numpy as np
 from scipy.cluster import hierarchy
+from scipy.spatial import ConvexHull, QhullError
 
 from wscore.stats.arrays import Floats, Ints
 from wscore.stats.clustering.compiled import in_parallel
@@ -15,6 +16,8 @@ from wscore.stats.clustering.plan import Progress, stage
 # Large clusters are slow to compare pair by pair, so complete linkage ends on a matrix this wide.
 MATRIX_CLUSTERS = 3_000
 QUERIES_PER_CALL = 128
+# Hulls are worth finding for clusters of this many points, in up to this many terms.
+HULL_POINTS, HULL_TERMS = 20, 3
 
 # Merges, each as a point from either side (m, 2), and their heights (m,).
 Merges = tuple[Ints, Floats]
@@ -69,7 +72,7 @@ class _Forest:
     def pack(self) -> None:
         """Drop the empty slots, and regroup the rest into compact leaves."""
         kept = np.flatnonzero(self.sizes)
-        kept = _by_region(kept, self.centroids(kept))
+        kept = kept[_by_region(self.centroids(kept))]
         self.packed = len(kept)
         moved_to = np.zeros(len(self.sizes), np.int64)
         moved_to[kept] = np.arange(len(kept))
@@ -93,7 +96,8 @@ class _Forest:
         self.stale[stale] = False
         step = min(QUERIES_PER_CALL, max(8, (len(stale) + 1) // 2))
         batches = [stale[start : start + step] for start in range(0, len(stale), step)]
-        state = (self.tiles, self.boxes, self.traits, self.heads, self.points, self.following)
+        bounds = (self.tiles, self.boxes, self.traits, float(self.traits.max()))
+        state = (*bounds, self.heads, self.points, self.following)
         found = in_parallel(lambda slots: find_nearest(slots, self.ward, *state), batches)
         for slots, answer in zip(batches, found, strict=True):
             self.nearest[slots], self.costs[slots] = answer
@@ -142,21 +146,43 @@ def _tiled(points: Floats, padding: float) -> Floats:
     return padded.reshape(-1, LEAF, points.shape[1]).transpose(0, 2, 1).copy()
 
 
-def _by_region(slots: Ints, centroids: Floats) -> Ints:
-    """`slots` in the order of a k-d tree's leaves."""
-    if len(slots) <= LEAF:
-        return slots
-    half = LEAF * ((len(slots) + 2 * LEAF - 1) // (2 * LEAF))
-    widest = centroids[:: len(slots) // LEAF].var(axis=0).argmax()
-    sides = np.split(np.argsort(centroids[:, widest]), [half])
-    return np.concatenate([_by_region(slots[side], centroids[side]) for side in sides])
+def _by_region(centroids: Floats) -> Ints:
+    """The order of a k-d tree's leaves."""
+    order, stretches = np.arange(len(centroids)), [(0, len(centroids))]
+    while stretches:
+        start, end = stretches.pop()
+        if end - start <= LEAF:
+            continue
+        half, slots = LEAF * ((end - start + 2 * LEAF - 1) // (2 * LEAF)), order[start:end]
+        some = centroids.take(slots[:: len(slots) // LEAF], axis=0)
+        some -= some[0]
+        widest = (len(some) * np.vecdot(some.T, some.T) - some.sum(axis=0) ** 2).argmax()
+        slots[:] = slots[centroids[slots, widest].argpartition(half)]
+        stretches += [(start, start + half), (start + half, end)]
+    return order
+
+
+def _corners(points: Floats, members: Ints) -> Ints:
+    """The members on a cluster's convex hull: only they can be farthest from another cluster."""
+    if len(members) < HULL_POINTS:
+        return members
+    if points.shape[1] == 1:
+        return members[[points[members].argmin(), points[members].argmax()]]
+    try:
+        corners: Ints = members[ConvexHull(points[members] - points[members[0]]).vertices]
+    except QhullError:  # the cluster is flat
+        return members
+    return corners
 
 
 def _finish_complete(points: Floats, owners: Ints, progress: Progress) -> Merges:
     order = np.argsort(owners)
+    if points.shape[1] <= HULL_TERMS:
+        clusters = np.split(order, np.flatnonzero(np.diff(owners[order])) + 1)
+        order = np.concatenate([_corners(points, members) for members in clusters])
     heads, starts = np.unique(owners[order], return_index=True)
     members, count = points[order], len(heads)
-    state = (members, _tiled(members, 0.0), np.r_[starts, len(points)])
+    state = (members, _tiled(members, 0.0), np.r_[starts, len(members)])
     condensed = np.empty(count * (count - 1) // 2)
     batches = np.array_split(np.arange(count), 1 + count // 50)
     filled = in_parallel(lambda batch: farthest_pairs(batch, *state, condensed), batches)

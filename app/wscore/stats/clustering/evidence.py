@@ -1,28 +1,44 @@
 """How many groups there are, and whether there are any.
 
-Every method splits any data, so a split counts as real only if it passes two tests. Its
-silhouette must beat that of data with the same spread and no groups. And some cluster must be
-parted from all the others by a thinly filled gap, which the tail of a skewed column is not.
+Every method splits any data. So a partition is set beside those that the method makes of
+reference data with no groups, and is real only if its gaps and its silhouette stand out.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import squareform
 
 from wscore.stats.arrays import Floats, Ints
-from wscore.stats.clustering.hartigan import search, summarise, two_nearest
-from wscore.stats.clustering.kmeans import spread_centers
-from wscore.stats.clustering.space import sample_rows
+from wscore.stats.clustering.blur import blurred_points
+from wscore.stats.clustering.compiled import in_parallel, kernel
+from wscore.stats.clustering.distances import condensed_distances
+from wscore.stats.clustering.gaps import neighbour_gaps
+from wscore.stats.clustering.hartigan import summarise
+from wscore.stats.clustering.plan import Plan
+from wscore.stats.clustering.reference import groupless
+from wscore.stats.clustering.space import Rows, sample_rows
 
-SILHOUETTE_ROWS = 1_500
-GAP_ROWS = 20_000
-# With fewer rows chance alone could empty a gap, so the silhouette must win by a margin instead.
-LEAST_GAP_ROWS = 60
-SMALL_DATA_MARGIN = 0.06
-# Standard errors by which a gap must be emptier than the clusters on either side.
-GAP_ERRORS = 2.5
+SAMPLE_ROWS = 1_500
+# The references hold about this many rows in all: small sets vary more, so there are more of them.
+REFERENCE_ROWS = 6_000
+LEAST_REFERENCES, MOST_REFERENCES = 5, 20
+
+# These were set by simulation; `benchmarks.groups` measures the rates of error that they give.
+# What a gap measures by chance, even where the references happen to show less.
+CHANCE_GAP = 1.5
+# The silhouette adds its standard errors above the references, times a weight and up to a limit,
+# because curved data with no groups also beats them.
+SILHOUETTE_WEIGHT, SILHOUETTE_LIMIT = 0.7, 1.5
+# The score that two groups need. More need a higher one, since many values of k are tried.
+NEEDED_FOR_TWO, NEEDED_FOR_MORE = 1.45, 3.0
+# The references are never exact, and that shows more as the table grows. So from this many cells
+# each doubling adds to the score that is needed, up to a limit.
+SMALL_CELLS, PER_DOUBLING, MOST_ADDED = 200, 0.35, 2.0
+
+# From points and their condensed distances, the function that splits them into k clusters.
+Splitter = Callable[[Floats, Floats], Callable[[int], Ints]]
 
 
 @dataclass(frozen=True)
@@ -32,90 +48,104 @@ class Evidence:
     calinski_harabasz: float | None  # None when D is 0
     silhouette: float
     silhouette_without_groups: float
-    real_groups: bool
+    strength: float  # as a multiple of what real groups need
+    gaps: Floats  # (k - 1,), between neighbouring clusters, less any excess of the references'
+    smallest_share: float  # of the rows, in one cluster
     bic: float | None = None
 
+    @property
+    def real_groups(self) -> bool:
+        return self.strength >= 1
 
-class Judge:
-    """Weighs partitions of one set of points."""
-
-    def __init__(self, points: Floats, seed: int, manhattan: bool = False) -> None:
-        self.points, self.seed, self.weights = points, seed, np.ones(len(points))
-        self.total = summarise(points, self.weights, np.zeros(len(points), np.int64), 1)[2]
-        self.sample = sample_rows(len(points), SILHOUETTE_ROWS, seed)
-        self.gap_sample = sample_rows(len(points), GAP_ROWS, seed)
-        sampled = points[self.sample]
-        metric = "cityblock" if manhattan else "euclidean"
-        self.distances = cdist(sampled, sampled, metric)
-        self.references = [(each, cdist(each, each, metric)) for each in _groupless(sampled, seed)]
-
-    def weigh(self, labels: Ints, k: int, bic: float | None = None) -> Evidence:
-        centers, _, within = summarise(self.points, self.weights, labels, k)
-        ratio = (self.total - within) / (k - 1) * (len(labels) - k)
-        width = silhouette(self.distances, labels[self.sample])
-        bar = self._bar(k)
-        if len(labels) < LEAST_GAP_ROWS:
-            real = width > bar + SMALL_DATA_MARGIN
-        else:
-            rows = self.gap_sample
-            real = width > bar and _has_gap(self.points[rows], labels[rows], centers)
-        tight = within <= 1e-20 * self.total
-        return Evidence(k, within, None if tight else ratio / within, width, bar, real, bic)
-
-    def _bar(self, k: int) -> float:
-        """The best silhouette that k-means finds where there are no groups."""
-        rng, widths = np.random.default_rng(self.seed), []
-        for points, distances in self.references:
-            weights = np.ones(len(points))
-            start = spread_centers(points, weights, k, rng)
-            centers, _ = search(points, weights, start, rng.random((k, 3)), 40)
-            widths.append(silhouette(distances, two_nearest(points, centers)[0]))
-        return max(widths)
+    @property
+    def lead(self) -> float:
+        """How much of the way from the references' silhouette to a perfect one this goes."""
+        bar = self.silhouette_without_groups
+        return (self.silhouette - bar) / max(1 - bar, 0.01)
 
 
-def best_k(evidence: Sequence[Evidence]) -> int:
-    """The k of the widest silhouette among real splits, or 1 if there is none."""
-    real = [entry for entry in evidence if entry.real_groups]
-    return max(real, key=lambda entry: entry.silhouette).k if real else 1
+class _Sample:
+    """Rows that partitions are measured on: some of the data, or a reference."""
+
+    def __init__(self, rows: Rows, plan: Plan, splitter: Splitter, rng: np.random.Generator):
+        condensed = condensed_distances(rows.points, plan.metric == "manhattan")
+        self.points, self.split = rows.points, splitter(rows.points, condensed)
+        self.distances, self.blurred = squareform(condensed), blurred_points(rows, rng)
+
+    def measure(self, labels: Ints, k: int, tilted: bool = False) -> tuple[float, Floats]:
+        """The silhouette and the k - 1 gaps. A cluster too small to measure has a gap of 0."""
+        gaps = neighbour_gaps(self.blurred, labels, k, tilted)
+        return silhouette(self.distances, labels, k), np.r_[gaps, np.zeros(k - 1 - len(gaps))]
 
 
-def silhouette(distances: Floats, labels: Ints) -> float:
-    """The mean silhouette, from all distances (n, n). It equals scikit-learn's, whose checks
-    would take longer than a small job."""
-    _, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
-    if len(sizes) == 1:
-        return 0.0
-    members = labels[:, None] == np.arange(len(sizes))
-    sums = distances @ members.astype(np.float64)
-    own = sums[members] / np.maximum(sizes[labels] - 1, 1)
-    other = np.where(members, np.inf, sums / sizes).min(axis=1)
-    larger = np.maximum(own, other)
-    counted = (sizes[labels] > 1) & (larger > 0)
-    return float(((other - own)[counted] / larger[counted]).sum() / len(labels))
+class PartitionEvaluator:
+    """Gives the evidence for partitions of one set of rows."""
 
-
-def _groupless(points: Floats, seed: int) -> list[Floats]:
-    """Uniform data with the principal variances of `points`. Small sets vary more, so get more."""
-    spreads = np.linalg.svd(points - points.mean(axis=0), compute_uv=False) / np.sqrt(len(points))
-    rng, copies = np.random.default_rng(seed), int(np.clip(600 // len(points), 1, 10))
-    shape = (len(points), len(spreads))
-    return [rng.uniform(-(3**0.5), 3**0.5, shape) * spreads for _ in range(copies)]
-
-
-def _has_gap(points: Floats, labels: Ints, centers: Floats) -> bool:
-    """Whether some cluster has a gap towards each of the others."""
-    members = [points[labels == j] for j in range(len(centers))]
-
-    def parted(a: int, b: int) -> bool:
-        line = centers[b] - centers[a]
-        along = (np.concatenate([members[a], members[b]]) - centers[a]) @ line
-        along /= line @ line or 1.0
-        # Rows in equal stretches of the line: around each centre, and at three places between.
-        first, *between, last = (
-            np.count_nonzero(abs(along - place) < 1 / 6) for place in (0, 1 / 3, 1 / 2, 2 / 3, 1)
+    def __init__(self, rows: Rows, plan: Plan, splitter: Splitter) -> None:
+        self.rows, self.plan = rows, plan
+        self.points, self.weights = rows.points, np.ones(len(rows.points))
+        self.total = summarise(self.points, self.weights, np.zeros(len(self.points), np.int64), 1)[
+            2
+        ]
+        self.chosen = sample_rows(len(self.points), SAMPLE_ROWS, plan.seed)
+        sample, rng = rows.take(self.chosen), np.random.default_rng(plan.seed)
+        copies = int(np.clip(REFERENCE_ROWS // len(self.chosen), LEAST_REFERENCES, MOST_REFERENCES))
+        self.sample, *self.references = (
+            _Sample(each, plan, splitter, rng) for each in [sample, *groupless(sample, copies, rng)]
         )
-        peak, valley = min(first, last), min(between)
-        return bool(peak - valley > GAP_ERRORS * np.sqrt(peak + valley))
+        doublings = np.log2(sample.points.size / SMALL_CELLS)
+        self.added = float(np.clip(PER_DOUBLING * doublings, 0, MOST_ADDED))
+        self._by_chance: dict[int, tuple[Floats, Floats]] = {}
 
-    clusters = range(len(centers))
-    return any(all(parted(a, b) for b in clusters if b != a) for a in clusters)
+    def evaluate(self, labels: Ints, k: int, bic: float | None = None) -> Evidence:
+        _, sizes, within = summarise(self.points, self.weights, labels, k)
+        ratio = (self.total - within) / (k - 1) * (len(labels) - k)
+        width, gaps = self.sample.measure(labels[self.chosen], k, self.plan.method == "mixture")
+        widths, sums = self._without_groups(k)
+        gaps -= max(sums.mean() / (k - 1) - CHANCE_GAP, 0)
+        by_gaps = (gaps - CHANCE_GAP).sum() / max(sums.std(ddof=1), np.sqrt(k - 1))
+        by_width = (width - widths.mean()) / (widths.std(ddof=1) + 1e-9)
+        score = by_gaps + SILHOUETTE_WEIGHT * np.clip(by_width, -SILHOUETTE_LIMIT, SILHOUETTE_LIMIT)
+        return Evidence(
+            k,
+            within,
+            None if within <= 1e-20 * self.total else ratio / within,
+            width,
+            float(widths.mean()),
+            float(score) / (self.added + (NEEDED_FOR_TWO if k == 2 else NEEDED_FOR_MORE)),
+            gaps,
+            float(sizes.min()) / len(labels),
+            bic,
+        )
+
+    def _without_groups(self, k: int) -> tuple[Floats, Floats]:
+        """Each reference's silhouette, and the sum of its gaps."""
+        if k not in self._by_chance:
+            splits = in_parallel(lambda each: each.split(k), self.references)
+            found = [
+                each.measure(labels, k)
+                for each, labels in zip(self.references, splits, strict=True)
+            ]
+            widths, gaps = map(np.array, zip(*found, strict=True))
+            self._by_chance[k] = widths, gaps.sum(axis=1)
+        return self._by_chance[k]
+
+
+@kernel
+def silhouette(distances: Floats, labels: Ints, k: int) -> float:
+    """The mean silhouette, from all distances (n, n). It equals scikit-learn's."""
+    sums, sizes = np.zeros((k, len(labels))), np.zeros(k)
+    for i in range(len(labels)):
+        sizes[labels[i]] += 1
+        to_cluster, to_row = sums[labels[i]], distances[i]
+        for j in range(len(labels)):
+            to_cluster[j] += to_row[j]
+    total = 0.0
+    for i, home in enumerate(labels):
+        own, other = sums[home, i] / max(sizes[home] - 1, 1), 1e300
+        for j in range(k):
+            if j != home and sizes[j] > 0:
+                other = min(other, sums[j, i] / sizes[j])
+        if sizes[home] > 1 and 0 < max(own, other) < 1e300:
+            total += (other - own) / max(own, other)
+    return total / len(labels)

@@ -54,6 +54,20 @@ def summarise(
 
 
 @kernel
+def move(
+    points: Floats, weights: Floats, labels: Ints, centers: Floats, sizes: Floats, i: int, to: int
+) -> None:
+    """Put point `i` in another cluster, and shift both means."""
+    home, weight, labels[i] = labels[i], weights[i], to
+    sizes[home] -= weight
+    sizes[to] += weight
+    leaving, joining = weight / sizes[home], weight / sizes[to]
+    for term in range(points.shape[1]):
+        centers[home, term] -= leaving * (points[i, term] - centers[home, term])
+        centers[to, term] += joining * (points[i, term] - centers[to, term])
+
+
+@kernel
 def sweep(points: Floats, weights: Floats, labels: Ints, centers: Floats, sizes: Floats) -> float:
     """Hartigan's pass: move each point to where it lowers D most, and return the fall in D.
 
@@ -74,13 +88,7 @@ def sweep(points: Floats, weights: Floats, labels: Ints, centers: Floats, sizes:
             cost = min(cost, added)
         if cost < saved * (1 - LEAST_GAIN):
             gain += weight * (saved - cost)
-            labels[i] = target
-            sizes[home] -= weight
-            sizes[target] += weight
-            leaving, joining = weight / sizes[home], weight / sizes[target]
-            for term in range(points.shape[1]):
-                centers[home, term] -= leaving * (points[i, term] - centers[home, term])
-                centers[target, term] += joining * (points[i, term] - centers[target, term])
+            move(points, weights, labels, centers, sizes, i, target)
     return gain
 
 
@@ -105,6 +113,38 @@ def descend(
 
 
 @kernel
+def _drawn(weights: Floats, gaps: Floats, draw: float) -> int:
+    """A point, with odds of its weight times its gap. `draw` lies in [0, 1)."""
+    left = 0.0
+    for i in range(len(weights)):
+        left += draw * weights[i] * gaps[i]
+    chosen = len(weights) - 1
+    while chosen > 0 and left >= weights[chosen] * gaps[chosen]:
+        left -= weights[chosen] * gaps[chosen]
+        chosen -= 1
+    return chosen
+
+
+@kernel
+def spread_centers(points: Floats, weights: Floats, draws: Floats) -> Floats:
+    """Greedy k-means++: each new centre is the best of a few points drawn far from the others,
+    one for each column of `draws` (k, tries)."""
+    chosen, nearest = np.empty(len(draws), np.int64), np.ones(len(points))
+    for j in range(len(draws)):
+        least = np.inf
+        for draw in draws[j, : draws.shape[1] if j else 1]:
+            drawn, within = _drawn(weights, nearest, draw), 0.0
+            for i in range(len(points)):
+                within += weights[i] * min(nearest[i], squared_gap(points, i, points, drawn))
+            if within < least:
+                chosen[j], least = drawn, within
+        for i in range(len(points)):
+            gap = squared_gap(points, i, points, chosen[j])
+            nearest[i] = min(nearest[i], gap) if j else gap
+    return points[chosen]
+
+
+@kernel
 def swapped(points: Floats, weights: Floats, centers: Floats, draws: Floats) -> Floats:
     """`centers` with one of them moved onto a point that is badly served.
 
@@ -112,13 +152,7 @@ def swapped(points: Floats, weights: Floats, centers: Floats, draws: Floats) -> 
     missed or any.
     """
     labels, nearest, second = two_nearest(points, centers)
-    left = 0.0
-    for i in range(len(points)):
-        left += draws[0] * weights[i] * nearest[i]
-    chosen = len(points) - 1
-    while chosen > 0 and left >= weights[chosen] * nearest[chosen]:
-        left -= weights[chosen] * nearest[chosen]
-        chosen -= 1
+    chosen = _drawn(weights, nearest, draws[0])
     goes = int(draws[1] * len(centers))
     if draws[2] < 0.5:
         missed = np.zeros(len(centers))

@@ -6,12 +6,17 @@ from itertools import count
 import numpy as np
 
 from wscore.stats.arrays import Floats, Ints
+from wscore.stats.clustering.breathing import breathe
 from wscore.stats.clustering.compiled import in_parallel
-from wscore.stats.clustering.hartigan import search, summarise, sweep, two_nearest
+from wscore.stats.clustering.hartigan import search, spread_centers, summarise, sweep, two_nearest
 from wscore.stats.clustering.plan import Progress, silent, stage
 from wscore.stats.clustering.space import distinct
 
 SEARCHES = 4
+# From the first k a search breathes before it swaps. From the second, swaps no longer pay.
+MANY_CLUSTERS, TOO_MANY_TO_SWAP = 16, 50
+# Breathing stops after so many breaths without gain. In few terms each costs far less.
+PATIENCE, PATIENCE_IN_FEW_TERMS, FEW_TERMS = 10, 24, 3
 SWAPS_PER_CLUSTER = 20
 # The arithmetic that one search may do.
 SEARCH_WORK = 200_000_000
@@ -65,9 +70,26 @@ def best_centers(
 
     def searched(stream: np.random.Generator) -> Rival:
         sample = _sample(points, weights, importance, size, stream)
-        start = spread_centers(*sample, k, stream)
-        return _search(*sample, start, stream, work, LEAST_PASSES)
+        return _search(*sample, _start(*sample, k, stream), stream, work, LEAST_PASSES)
 
+    def breathed(stream: np.random.Generator) -> Rival:
+        patience = PATIENCE_IN_FEW_TERMS if points.shape[1] <= FEW_TERMS else PATIENCE
+        sample = _sample(points, weights, importance, size, stream)
+        found = breathe(*sample, _start(*sample, k, stream), stream, patience)
+        if compete:
+            sample = _sample(points, weights, importance, FINAL_ROWS, stream)
+            found = breathe(*sample, found[0], stream, PATIENCE // 3)
+        if k >= TOO_MANY_TO_SWAP:
+            return found
+        return _search(*sample, found[0], stream, SEARCH_WORK // 5, 0)
+
+    if k >= MANY_CLUSTERS:
+        rivals = list(in_parallel(breathed, rng.spawn(2)))
+        if len(points) > size:  # their D are those of different samples
+            rivals = [
+                (each, summarise(points, weights, assign(points, each), k)[2]) for each, _ in rivals
+            ]
+        return _best(rivals)[0][0]
     rivals = _best(in_parallel(searched, rng.spawn(SEARCHES * (2 if compete else 1))))
     if not compete:
         return rivals[0][0]
@@ -96,18 +118,21 @@ def _best(rivals: Iterable[Rival]) -> list[Rival]:
     return sorted({f"{rival[1]:.9e}": rival for rival in rivals}.values(), key=lambda r: r[1])
 
 
-def spread_centers(points: Floats, weights: Floats, k: int, rng: np.random.Generator) -> Floats:
-    """Greedy k-means++: each new centre is the best of a few points drawn far from the others."""
-    chosen: list[int] = []
-    nearest = np.full(len(points), np.inf)
-    for _ in range(k):
-        odds = np.cumsum(weights * nearest if chosen else weights)
-        drawn = odds.searchsorted(rng.random(2 + int(np.log(k))) * odds[-1])
-        gaps = [np.minimum(nearest, two_nearest(points, points[[i]])[1]) for i in drawn]
-        best = np.argmin([(weights * gap).sum() for gap in gaps])
-        chosen.append(drawn[best])
-        nearest = gaps[best]
-    return points[chosen]
+def _start(points: Floats, weights: Floats, k: int, rng: np.random.Generator) -> Floats:
+    # Many clusters are mended by breathing, which costs less than a careful start.
+    tries = 2 + int(np.log(k)) if k < MANY_CLUSTERS else 2
+    return spread_centers(points, weights, rng.random((k, tries)))
+
+
+def quick_kmeans(points: Floats, k: int, rng: np.random.Generator, effort: int = 1) -> Ints:
+    """Labels from one short search. Points need not be distinct, so a cluster may be empty."""
+    weights = np.ones(len(points))
+    start = _start(points, weights, k, rng)
+    if k < MANY_CLUSTERS:
+        centers = search(points, weights, start, rng.random((effort * k, 3)), 40 * effort)[0]
+    else:
+        centers = breathe(points, weights, start, rng, min(effort, 2))[0]
+    return two_nearest(points, centers)[0]
 
 
 def lloyd(points: Floats, centers: Floats, progress: Progress = silent) -> Ints:

@@ -16,11 +16,20 @@ class Mixture:
     means: Floats  # (k, p)
     whiteners: Floats  # (k, p, p)
 
-    def memberships(self, points: Floats) -> Floats:
-        """(n, k), laid out row by row as JSON needs."""
+    def scores(self, points: Floats) -> Floats:
+        """(n, k): the logarithms of the weighted densities, less a constant."""
         origin = np.zeros(points.shape[1])
         rule = Rule(origin, self.constants, means=self.means, whiteners=self.whiteners)
-        return np.ascontiguousarray(posteriors(class_scores(rule, points)))
+        return class_scores(rule, points)
+
+    def memberships(self, points: Floats) -> Floats:
+        """(n, k), laid out row by row as JSON needs."""
+        return np.ascontiguousarray(posteriors(self.scores(points)))
+
+    def labels(self, points: Floats) -> Ints:
+        """Each point's likeliest component."""
+        likeliest: Ints = self.scores(points).argmax(axis=1)
+        return likeliest
 
     def take(self, components: Ints) -> "Mixture":
         return Mixture(

@@ -1,48 +1,123 @@
 """A Gaussian mixture: overlapping groups, to each of which a row belongs in part."""
 
 import warnings
+from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
+from scipy.special import logsumexp
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 from threadpoolctl import ThreadpoolController
 
-from wscore.stats.arrays import Floats
-from wscore.stats.clustering.hartigan import summarise
-from wscore.stats.clustering.kmeans import kmeans
+from wscore.stats.arrays import Floats, Ints
+from wscore.stats.clustering.blur import step_of
+from wscore.stats.clustering.kmeans import kmeans, quick_kmeans
 from wscore.stats.clustering.memberships import Mixture
+from wscore.stats.clustering.space import distinct, sample_rows
 
 # Added to each variance, as a share of the column's own, so that no component collapses.
 RIDGE = 1e-6
+# Starts compete on at most this many rows.
+TRIAL_ROWS = 5_000
 _LIBRARIES = ThreadpoolController()
 
+# A mixture, and its BIC.
+Fitted = tuple[Mixture, float]
 
-def fit_mixture(points: Floats, k: int, seed: int, final: bool = False) -> tuple[Mixture, float]:
-    """EM from the best k-means partition, with full covariances. Also returns the BIC."""
-    labels = kmeans(points, k, seed)
-    means, sizes, _ = summarise(points, np.ones(len(points)), labels, k)
-    units = points.std(axis=0)
-    units[units == 0] = 1.0
-    scores, means = points / units, means / units
-    ridge = RIDGE * np.eye(len(units))
-    gaps = (scores[labels == j] - means[j] for j in range(k))
-    precisions = np.array([np.linalg.inv(gap.T @ gap / len(gap) + ridge) for gap in gaps])
-    small = points.size < 1_000_000
-    model = GaussianMixture(
-        k,
-        tol=1e-5 if final and small else 1e-3,
-        reg_covar=RIDGE,
-        max_iter=300,
-        init_params="random_from_data",  # the cheapest; the three values below override it
-        weights_init=sizes / sizes.sum(),
-        means_init=means,
-        precisions_init=(precisions + precisions.mT) / 2,
-        random_state=0,
-    )
-    # On small matrices BLAS threads mostly wait for each other.
-    threads = _LIBRARIES.limit(limits=1 if small else None)
-    with threads, warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        bic = model.fit(scores).bic(scores) + 2 * len(points) * np.log(units).sum()
-    factors = model.precisions_cholesky_
-    constants = np.log(model.weights_) + np.log(factors.diagonal(axis1=1, axis2=2)).sum(axis=1)
-    return Mixture(constants, model.means_ * units, factors.mT / units), float(bic)
+
+class MixtureFitter:
+    """Fits mixtures with full covariances to `points`, or to some of them."""
+
+    def __init__(self, points: Floats, seed: int) -> None:
+        self.points, self.seed = points, seed
+        self.chosen = sample_rows(len(points), TRIAL_ROWS, seed)
+        self.sample, self.trial = points[self.chosen], cache(self._trial)
+        # A component narrower than a column's steps would fit one of its values perfectly.
+        steps = np.array([step_of(column) for column in self.sample.T])
+        self.units = np.hypot(points.std(axis=0), steps / 2 / np.sqrt(RIDGE))
+        self.units[self.units == 0] = 1.0
+
+    def gain(self, k: int) -> float:
+        """How far k components lower the BIC from that of one, for each row."""
+        return (self.trial(1)[1] - self.trial(k)[1]) / len(self.sample)
+
+    def _trial(self, k: int) -> Fitted:
+        """The best on the sample."""
+        return self._best_from(self.sample, _starts(self.sample, k, self.seed))
+
+    def refit(self, positions: Ints, k: int) -> Ints:
+        """Labels for some of the points, from a quicker fit to those alone."""
+        some = self.points[positions]
+        return self._best_from(some, _starts(some, k, self.seed)[:2])[0].labels(some)
+
+    def final(self, k: int) -> Mixture:
+        """On all points."""
+        if len(distinct(self.sample)[1]) < k:
+            return self._best_from(self.points, [kmeans(self.points, k, self.seed)])[0]
+        tolerance = 1e-5 if self.points.size < 1_000_000 else 1e-3
+        return self._em(self.points, self.trial(k)[0], tolerance)
+
+    def _best_from(self, points: Floats, starts: Sequence[Ints]) -> Fitted:
+        """EM from each partition. A later one wins only with a lower BIC and sound components."""
+        fits = [self._em(points, self._of_partition(points, labels), 1e-3) for labels in starts]
+        sound = [fits[0], *(each for each in fits[1:] if is_sound(each, points))]
+        return min(((each, self._bic(each, points)) for each in sound), key=lambda pair: pair[1])
+
+    def _bic(self, mixture: Mixture, points: Floats) -> float:
+        (rows, terms), k = points.shape, len(mixture.means)
+        scale = np.log(self.units).sum() + terms * np.log(2 * np.pi) / 2
+        likelihood = logsumexp(mixture.scores(points), axis=1).sum() - rows * scale
+        parameters = k * (terms + 1) * (terms + 2) // 2 - 1
+        return float(parameters * np.log(rows) - 2 * likelihood)
+
+    def _of_partition(self, points: Floats, labels: Ints) -> Mixture:
+        members = [points[labels == j] for j in np.unique(labels)]
+        gaps = [(rows - rows.mean(axis=0)) / self.units for rows in members]
+        covariances = [gap.T @ gap / len(gap) + RIDGE * np.eye(len(self.units)) for gap in gaps]
+        factors = np.linalg.inv(np.linalg.cholesky(covariances))
+        means = np.array([rows.mean(axis=0) for rows in members])
+        return self._mixture(
+            np.array([len(rows) / len(points) for rows in members]), means, factors
+        )
+
+    def _mixture(self, weights: Floats, means: Floats, factors: Floats) -> Mixture:
+        constants = np.log(weights) + np.log(factors.diagonal(axis1=1, axis2=2)).sum(axis=1)
+        return Mixture(constants, means, factors / self.units)
+
+    def _em(self, points: Floats, start: Mixture, tolerance: float) -> Mixture:
+        factors, scores = start.whiteners * self.units, points / self.units
+        weights = np.exp(start.constants - np.log(factors.diagonal(axis1=1, axis2=2)).sum(axis=1))
+        precisions = factors.mT @ factors
+        model = GaussianMixture(
+            len(weights),
+            tol=tolerance,
+            reg_covar=RIDGE,
+            max_iter=300,
+            init_params="random_from_data",  # the cheapest; the three values below override it
+            weights_init=weights / weights.sum(),
+            means_init=start.means / self.units,
+            precisions_init=(precisions + precisions.mT) / 2,
+            random_state=0,
+        )
+        # On small matrices BLAS threads mostly wait for each other.
+        threads = _LIBRARIES.limit(limits=1 if points.size < 1_000_000 else None)
+        with threads, warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            model.fit(scores)
+        means, factors = model.means_ * self.units, model.precisions_cholesky_.mT
+        return self._mixture(model.weights_, means, factors)
+
+
+def _starts(points: Floats, k: int, seed: int) -> list[Ints]:
+    """k-means cuts long, thin groups across, but after whitening it cuts between them. The last
+    start is left to chance."""
+    axes, spreads, _ = np.linalg.svd(points - points.mean(axis=0), full_matrices=False)
+    whitened = np.ascontiguousarray(axes[:, spreads >= 1e-6 * spreads[0]])
+    kinds, rng = [(points, 10), (whitened, 1), (whitened, 0)], np.random.default_rng(seed)
+    return [quick_kmeans(each, k, rng, effort) for each, effort in kinds[: 1 if k == 1 else None]]
+
+
+def is_sound(mixture: Mixture, points: Floats) -> bool:
+    """A component with no more rows than terms fits them perfectly, and fools the BIC."""
+    sizes = np.bincount(mixture.labels(points), minlength=len(mixture.means))
+    return bool(sizes.min() > points.shape[1])

@@ -74,11 +74,13 @@ def find_nearest(
     tiles: Floats,
     boxes: Floats,
     traits: Floats,
+    top_trait: float,
     heads: Ints,
     points: Floats,
     following: Ints,
 ) -> tuple[Ints, Floats]:
-    """For each of `slots`, the slot of its nearest cluster and the cost of merging with it."""
+    """For each of `slots`, the slot of its nearest cluster and the cost of merging with it.
+    No trait is above `top_trait`."""
     count, terms = len(slots), tiles.shape[1]
     queries, by_term = np.empty((count, terms)), np.empty((terms, count))
     nearest, costs = slots.copy(), np.empty(count)
@@ -87,19 +89,34 @@ def find_nearest(
         for t in range(terms):
             queries[q, t] = by_term[t, q] = tiles[slots[q] // LEAF, t, slots[q] % LEAF]
     gaps, to_box = np.empty(tiles.shape[2]), np.zeros(count)
+    # The box around all the queries, and the squared gap within which any may still gain.
+    around, widest = np.empty((2, terms)), 1e300
+    for t in range(terms):
+        around[0, t], around[1, t] = by_term[t].min(), by_term[t].max()
     # Each query tries its own leaf first: a close neighbour rules most other leaves out.
-    for step in range(-1, len(tiles)):
+    for turn in range(-1, len(tiles)):
+        step = turn + slots[0] // LEAF if turn >= 0 else -1
+        step -= len(tiles) * (step >= len(tiles))
         if step >= 0:
+            apart = 0.0
+            for t in range(terms):
+                beyond = max(boxes[step, 0, t] - around[1, t], around[0, t] - boxes[step, 1, t])
+                apart += max(beyond, 0.0) ** 2
+            if apart > widest:
+                continue
             for q in range(count):
                 to_box[q] = 0.0
             for t in range(terms):
                 low, high = boxes[step, 0, t], boxes[step, 1, t]
                 for q in range(count):
                     to_box[q] += (by_term[t, q] - min(max(by_term[t, q], low), high)) ** 2
+        widest = 0.0
         for q in range(count):
             slot, limit = slots[q], costs[q] * SLACK
             trait, leaf = traits[slot], slot // LEAF if step < 0 else step
-            if to_box[q] > (limit * (trait + 1) if ward else limit - trait) or step == slot // LEAF:
+            reach = limit * (trait + top_trait) if ward else limit - trait
+            widest = max(widest, reach)
+            if to_box[q] > reach or step == slot // LEAF:
                 continue
             _gaps_to_leaf(tiles, leaf, queries, q, gaps)
             others, hopeful = traits[leaf * LEAF :], 0

@@ -8,8 +8,20 @@ from typing import Literal
 Method = Literal["kmeans", "hierarchical", "density", "mixture"]
 Linkage = Literal["single", "complete", "average", "weighted", "centroid", "median", "ward"]
 Metric = Literal["euclidean", "sqeuclidean", "manhattan", "cosine", "mahalanobis"]
+Transform = Literal["log", "rank"]
 # Called with the share of the work that is done, from 0 to 1.
 Progress = Callable[[float], None]
+
+MAX_CLUSTERS = 10_000
+# Without `max_k`, every k up to the first is tried, and some up to the second.
+USUAL_MAX_K, MOST_K_FOUND = 10, 200
+# Two clusters adjoin below the first gap, and are clearly parted above the second.
+ADJOINING_GAP, CLEAR_GAP = 2.0, 5.0
+# The least stability of a cluster that can be relied on, by Hennig's rule of thumb.
+STABLE = 0.75
+# From the first number of terms, distances come faster from matrix products. From the second,
+# having them all beats any search that avoids them.
+MANY_TERMS, VERY_MANY_TERMS = 40, 128
 
 # These linkages work on cluster centres, which only Euclidean geometry has.
 CENTRE_LINKAGES = ("centroid", "median", "ward")
@@ -19,7 +31,7 @@ CENTRE_LINKAGES = ("centroid", "median", "ward")
 class Plan:
     method: Method
     k: int | None = None  # None: estimate it, unless `height` or `initial_centers` settles it
-    max_k: int = 10
+    max_k: int | None = None
     height: float | None = None
     standardize: bool = True
     linkage: Linkage = "ward"
@@ -27,12 +39,30 @@ class Plan:
     initial_centers: Sequence[Sequence[float]] | None = None  # (k, p), in the original units
     min_cluster_size: int | None = None
     seed: int = 0
+    memory: int = 2**31  # the bytes that may be spent to save time
+    transforms: Sequence[Transform | None] = ()  # (p,), or empty
+
+    @property
+    def estimates_k(self) -> bool:
+        return self.k is None and self.height is None and self.initial_centers is None
+
+    @property
+    def keeps_wild_values(self) -> bool:
+        """With the units and k both given, the textbook's task stands."""
+        return not (self.standardize or self.estimates_k)
 
     @property
     def needs_all_distances(self) -> bool:
         """Whether memory grows with the square of the rows."""
         linear = self.linkage in ("single", "complete", "ward") and self.metric != "manhattan"
         return self.method == "hierarchical" and not linear
+
+    def prefers_all_distances(self, rows: int, terms: int) -> bool:
+        """Whether a tree that could do without them is faster with them, and has the memory."""
+        return (
+            terms >= VERY_MANY_TERMS
+            and memory_needed(self, rows, terms) + 8 * rows**2 <= self.memory
+        )
 
 
 def memory_needed(plan: Plan, rows: int, terms: int) -> int:
@@ -43,7 +73,7 @@ def memory_needed(plan: Plan, rows: int, terms: int) -> int:
     if plan.method == "density":
         numbers += 60 * rows  # each row's neighbours, and the condensed tree
     if plan.method == "mixture":
-        numbers += (plan.k or plan.max_k) * (6 * rows + 4 * terms * terms)
+        numbers += (plan.k or plan.max_k or USUAL_MAX_K) * (6 * rows + 4 * terms * terms)
     return 8 * numbers
 
 

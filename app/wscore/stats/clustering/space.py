@@ -1,23 +1,28 @@
 """From the design matrix to *points*: rows in canonical order, in the space that is clustered."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from wscore.errors import Invalid
 from wscore.stats.arrays import Bools, Floats, Ints
+from wscore.stats.clustering.outliers import extremes
 from wscore.stats.clustering.plan import Plan
+from wscore.stats.clustering.recoding import Recoding, Terms, fit_recoding
 
 # Standard scores are rounded to this, about 1e-12. A change of units then gives the same points
 # bit for bit, and so cannot break a tie between distances another way.
 GRID = 2.0**-40
 # Below this spread, squared distances would underflow.
 LEAST_SPREAD = 1e-100
+# Few enough to stay in the processor's cache.
+BLOCK_CELLS = 50_000
 
 
 @dataclass(frozen=True)
 class Space:
-    """The map from original units to the clustered space."""
+    """The map from recoded values to the clustered space."""
 
     low: Floats  # (p,), subtracted first, so that a large offset costs no digits
     mean: Floats  # (p,), above `low`; it fills the gaps
@@ -27,7 +32,7 @@ class Space:
     on_sphere: bool = False  # for the cosine metric
 
     def place(self, matrix: Floats) -> Floats:
-        """(n, p) in original units, with NaN for a gap, to points."""
+        """(n, p) values, with NaN for a gap, to points."""
         points = matrix - self.low
         np.copyto(points, self.mean, where=np.isnan(points))
         if self.scaled.any():
@@ -61,22 +66,50 @@ class Rows:
     """The data in canonical order."""
 
     order: Ints  # (n,), the row that each point came from
-    matrix: Floats  # (n, p), in the original units
-    space: Space
+    values: Floats  # (n, p), recoded
+    category: Ints  # (p,), as in `Terms`; -1 also for a flag
     points: Floats  # (n, q)
-    kinds: int  # distinct points
+    recoding: Recoding
+    space: Space
+    wild: Ints  # (m, 2), the row as it came in and the term of each wild cell
+
+    @cached_property
+    def kinds(self) -> int:
+        """How many distinct points there are."""
+        return len(distinct(self.points)[1])
+
+    def categories(self) -> list[Ints]:
+        """The columns of each category's values."""
+        numbers = np.unique(self.category[self.category >= 0])
+        return [np.flatnonzero(self.category == number) for number in numbers]
+
+    def place(self, matrix: Floats) -> Floats:
+        return self.space.place(self.recoding.apply(matrix))
+
+    def take(self, positions: Ints) -> "Rows":
+        values, points = self.values[positions], self.points[positions]
+        return replace(self, order=self.order[positions], values=values, points=points)
 
 
-def prepare(matrix: Floats, plan: Plan, numeric: Bools | None = None) -> Rows:
-    """Order and place the rows, and refuse a plan that they cannot meet."""
-    order = canonical_order(matrix)
-    matrix = np.ascontiguousarray(matrix).take(order, axis=0)
-    space = _fit_space(matrix, np.ones(matrix.shape[1], bool) if numeric is None else numeric, plan)
-    points = space.place(matrix)
-    kinds = len(distinct(points)[1])
-    space.check_directions(points, order)
-    _check_counts(plan, len(points), kinds)
-    return Rows(order, matrix, space, points, kinds)
+def prepare(matrix: Floats, plan: Plan, terms: Terms | None = None) -> Rows:
+    """Recode, order and place the rows, and refuse a plan that they cannot meet."""
+    terms = terms or Terms.numbers(matrix.shape[1])
+    recoding, wild = fit_recoding(matrix, terms, plan)
+    values = recoding.apply(matrix)
+    order = canonical_order(values)
+    values = np.ascontiguousarray(values).take(order, axis=0)
+    category = terms.category[recoding.kept]
+    numeric = category < 0
+    numeric[recoding.flags], category[recoding.flags] = False, -1
+    space = _fit_space(values, numeric, plan)
+    if plan.method == "density" and len(wild):  # there a wild row is noise, and stays where it is
+        recoding = recoding.without_fences()
+        order = canonical_order(values := recoding.apply(matrix))
+        values = values[order]
+    rows = Rows(order, values, category, space.place(values), recoding, space, wild)
+    space.check_directions(rows.points, order)
+    _check_counts(plan, len(order), rows.kinds)
+    return rows
 
 
 def _check_counts(plan: Plan, rows: int, kinds: int) -> None:
@@ -91,21 +124,17 @@ def _check_counts(plan: Plan, rows: int, kinds: int) -> None:
 
 
 def _fit_space(matrix: Floats, numeric: Bools, plan: Plan) -> Space:
-    """`matrix` is in canonical order. Columns that are not `numeric` are 0/1 and stay so."""
-    low = np.fmin.reduce(matrix)
-    shifted = matrix - low
-    spread = np.fmax.reduce(shifted)
+    """`matrix` is in canonical order. Only `numeric` columns are standardised."""
+    low, high = extremes(matrix)
+    spread = high - low
     if not plan.standardize and 0 < spread.max() < LEAST_SPREAD:
         raise Invalid.at("standardize", "The values are too small to square. Set `standardize`.")
     spread[spread == 0] = 1.0
-    shifted /= spread
-    gaps = np.isnan(shifted)
-    counts = len(matrix) - (gaps.sum(axis=0) if gaps.any() else np.zeros(len(low)))
-    shifted[gaps] = 0.0
-    mean = shifted.sum(axis=0) / counts
-    shifted -= mean
-    shifted[gaps] = 0.0
-    deviation = np.sqrt(np.einsum("ij,ij->j", shifted, shifted) / np.maximum(counts - 1, 1))
+    blocks = np.array_split(matrix, 1 + matrix.size // BLOCK_CELLS)
+    counts, sums, _ = np.sum([_sums((block - low) / spread) for block in blocks], axis=0)
+    mean = sums / counts
+    squares = np.sum([_sums((block - low) / spread - mean) for block in blocks], axis=0)[2]
+    deviation = np.sqrt(squares / np.maximum(counts - 1, 1))
     deviation[deviation == 0] = 1.0
     # The Mahalanobis distance is the same in any units, and standard ones condition it best.
     scaled = numeric & (plan.standardize or plan.metric == "mahalanobis")
@@ -117,6 +146,14 @@ def _fit_space(matrix: Floats, numeric: Bools, plan: Plan) -> Space:
         return space
     kept = variances > 1e-12 * variances[-1]
     return replace(space, whitener=axes[:, kept] / np.sqrt(variances[kept]))
+
+
+def _sums(values: Floats) -> Floats:
+    """Each column's count, sum and sum of squares, with its gaps set to 0 in `values`."""
+    gaps, counts = np.isnan(values), np.full(values.shape[1], len(values))
+    if gaps.any():
+        values[gaps], counts = 0.0, counts - gaps.sum(axis=0)
+    return np.array([counts, np.einsum("ij->j", values), np.einsum("ij,ij->j", values, values)])
 
 
 def canonical_order(matrix: Floats) -> Ints:

@@ -3,11 +3,11 @@
 import numpy as np
 import quitefastmst
 from scipy.cluster import hierarchy
-from scipy.spatial.distance import pdist
 
 from wscore.stats.arrays import Floats, Ints
 from wscore.stats.clustering.agglomerate import Merges, agglomerate
 from wscore.stats.clustering.compiled import kernel
+from wscore.stats.clustering.distances import condensed_distances
 from wscore.stats.clustering.plan import CENTRE_LINKAGES, Plan, Progress, silent
 from wscore.stats.clustering.space import distinct
 
@@ -16,15 +16,15 @@ def build_tree(points: Floats, plan: Plan, progress: Progress = silent) -> Float
     """The linkage matrix (n - 1, 4) of `points`, as SciPy lays it out."""
     # On the unit sphere the cosine distance is half the squared Euclidean one.
     squared = plan.metric in ("sqeuclidean", "cosine")
-    if plan.needs_all_distances:
+    unique, counts = distinct(points)
+    few_copies = 2 * len(unique) > len(points)
+    if plan.needs_all_distances or (few_copies and plan.prefers_all_distances(*points.shape)):
         direct = squared and plan.linkage not in CENTRE_LINKAGES
-        metric = "sqeuclidean" if direct else "euclidean"
-        distances = pdist(points, "cityblock" if plan.metric == "manhattan" else metric)
+        distances = condensed_distances(points, plan.metric == "manhattan", direct)
         progress(0.4)
         tree: Floats = hierarchy.linkage(distances, plan.linkage)
         tree[:, 2] **= 2 if squared and not direct else 1
     else:
-        unique, counts = distinct(points)
         if plan.linkage == "single":
             pairs, heights, _ = spanning_tree(unique)
             heights = heights**2 if squared else heights
@@ -33,6 +33,14 @@ def build_tree(points: Floats, plan: Plan, progress: Progress = silent) -> Float
             heights = heights if squared else np.sqrt(heights)
         tree = linkage_matrix(*with_copies((pairs, heights), counts))
     tree[:, 2] /= 2 if plan.metric == "cosine" else 1
+    return tree
+
+
+def tree_from_distances(distances: Floats, plan: Plan) -> Floats:
+    """The merges that `build_tree` makes, from condensed distances that are not squared."""
+    if plan.metric in ("sqeuclidean", "cosine") and plan.linkage not in CENTRE_LINKAGES:
+        distances = distances**2
+    tree: Floats = hierarchy.linkage(distances, plan.linkage)
     return tree
 
 
@@ -66,16 +74,35 @@ def with_copies(merges: Merges, counts: Ints) -> Merges:
 
 
 @kernel
+def _root_of(parents: Ints, node: int) -> int:
+    while parents[node] != node:
+        parents[node] = parents[parents[node]]
+        node = parents[node]
+    return node
+
+
+@kernel
+def first_joins(pairs: Ints, nodes: int, k: int) -> Ints:
+    """The steps at which `pairs` first join any of the nodes below k: a node from each side, and
+    the step (k - 1, 3). The lowest node names a set, so such a node always does."""
+    parents, joins, count = np.arange(nodes), np.empty((k - 1, 3), np.int64), 0
+    for step in range(len(pairs)):
+        a, b = _root_of(parents, pairs[step, 0]), _root_of(parents, pairs[step, 1])
+        parents[max(a, b)] = min(a, b)
+        if a != b and max(a, b) < k:
+            joins[count, 0], joins[count, 1], joins[count, 2] = a, b, step
+            count += 1
+    return joins[:count]
+
+
+@kernel
 def _name_clusters(pairs: Ints, parents: Ints, tree: Floats) -> None:
     """Union-find: replace each merge's points by their clusters, and count the members."""
     rows = len(pairs) + 1
     for step in range(len(pairs)):
         size = 0.0
         for side in range(2):
-            node = pairs[step, side]
-            while parents[node] != node:
-                parents[node] = parents[parents[node]]
-                node = parents[node]
+            node = _root_of(parents, pairs[step, side])
             parents[node] = rows + step
             tree[step, side] = node
             size += 1.0 if node < rows else tree[node - rows, 3]

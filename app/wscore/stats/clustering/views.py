@@ -57,6 +57,9 @@ def anchors(result: "Clustering", seed: int) -> Anchors:
 
 def scatter(result: "Clustering", seed: int) -> Scatter:
     kept = _sample(result.partition.labels, SCATTER_ROWS, seed)
+    # Wild noise would squeeze the rest into a dot.
+    is_wild = np.isin(result.rows.order[kept], result.rows.wild[:, 0])
+    kept = kept[~is_wild | (result.partition.labels[kept] >= 0)]
     padding = ((0, 0), (0, max(0, 2 - result.point_centers.shape[1])))
     points, centers = (
         np.pad(result.rows.points[kept], padding),
