@@ -26,7 +26,7 @@ GUARDED = {
         POST /v1/models, POST /v1/models/from-file, POST /v1/models/from-statistics,
         POST /v1/models/from-coefficients, POST /v1/models/import, DELETE /v1/models/_,
         POST /v1/models/_/evaluate, POST /v1/models/_/derive, POST /v1/outcomes,
-        POST /v1/outcomes/from-file,
+        POST /v1/outcomes/from-file, POST /v1/models/from-scorecard,
         PUT /v1/aliases/_, DELETE /v1/aliases/_, POST /v1/aliases/_/rollback,
         POST /v1/datasets, GET /v1/datasets, GET /v1/datasets/_, DELETE /v1/datasets/_,
         GET /v1/datasets/_/rows, POST /v1/clusterings, DELETE /v1/clusterings/_,
