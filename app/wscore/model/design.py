@@ -8,10 +8,36 @@ from wscore.model.features import Feature, LevelTerm, PairTerm, Steps, StepsTerm
 from wscore.stats.arrays import Floats, Ints
 from wscore.stats.binning_edges import bin_codes
 
+# Up to this many rows, the cost of a NumPy call for each term outweighs the searching.
+FEW_ROWS = 16
+
 
 def edges_of(steps: Steps) -> Floats:
     """As the raw matrix needs them: a category's levels are parted by their positions."""
     return np.array(range(1, len(steps.values)) if steps.edges is None else steps.edges, np.float64)
+
+
+class _StepTables:
+    """All the step terms, with their columns in the design matrix."""
+
+    def __init__(self, terms: dict[int, StepsTerm]) -> None:
+        self._columns = np.array(list(terms))
+        self._each = [(at, edges_of(term), np.array(term.values)) for at, term in terms.items()]
+        # Complex numbers sort by their real part first, so one search can serve every term. The
+        # infinite edge that ends each term's keeps the edges and the values in step.
+        self._edges = np.array(
+            [complex(at, edge) for at, edges, _ in self._each for edge in (*edges, np.inf)]
+        )
+        self._values = np.concatenate([values for _, _, values in self._each])
+
+    def apply(self, design: Floats) -> None:
+        """Replace the inputs in these columns by their values. A gap gets any value."""
+        if len(design) <= FEW_ROWS:
+            found = self._edges.searchsorted(self._columns + 1j * design[:, self._columns], "right")
+            design[:, self._columns] = self._values.take(found, mode="clip")
+            return
+        for at, edges, values in self._each:
+            design[:, at] = values.take(edges.searchsorted(design[:, at], "right"))
 
 
 class _PairTable:
@@ -37,7 +63,8 @@ class Design:
         self.reads = [[position[name] for name in term.features] for term in terms]
         self.sources: Ints = np.array([position[term.feature] for term in terms], dtype=np.int64)
         self._one_to_one = np.array_equal(self.sources, np.arange(len(features)))
-        self._steps: list[tuple[int, Floats, Floats]] = []
+        steps = {at: term for at, term in enumerate(terms) if isinstance(term, StepsTerm)}
+        self._steps = _StepTables(steps) if steps else None
         self._pairs: list[tuple[int, _PairTable]] = []
         self._when_missing = np.zeros(len(terms))
         # Level terms test for their code, and missing terms for one that no value equals.
@@ -48,7 +75,6 @@ class Design:
             if isinstance(term, ValueTerm):
                 self._when_missing[index] = term.fill or 0.0
             elif isinstance(term, StepsTerm):
-                self._steps.append((index, edges_of(term), np.array(term.values)))
                 self._when_missing[index] = term.missing
             elif isinstance(term, PairTerm):
                 self._pairs.append((index, _PairTable(term, self.reads[index])))
@@ -69,8 +95,8 @@ class Design:
         gaps = np.isnan(design) if self._has_gaps else None
         if self._has_indicators:
             np.copyto(design, design == self._codes, where=self._is_indicator)
-        for index, edges, values in self._steps:
-            design[:, index] = values.take(edges.searchsorted(design[:, index], "right"))
+        if self._steps:
+            self._steps.apply(design)
         if gaps is not None:
             np.copyto(design, self._when_missing, where=gaps)
         for index, table in self._pairs:

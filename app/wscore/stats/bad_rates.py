@@ -10,14 +10,16 @@ from scipy.special import logit, xlogy
 
 from wscore.stats.arrays import Bools, Floats, Ints
 from wscore.stats.binning_edges import bin_sums
-from wscore.stats.narrow_bins import Direction, NarrowBins
+from wscore.stats.narrow_bins import FEW_ROWS, Direction, NarrowBins
 
 # The log likelihood that a turn must add, since a steady trend is easier to defend and to trust.
 TURNING_PRICE = 6.0
 # Levels are ordered by bad rates pulled towards the overall rate as if by this many average rows.
 PRIOR_ROWS = 20
 # A bin is thin with fewer rows than this, or than would hold this many bad loans on average.
-LEAST_ROWS, LEAST_EXPECTED_BAD = 20, 3
+LEAST_ROWS, LEAST_EXPECTED_BAD = 20, 5
+# In a small table, or among many small levels, only this share of the rows counts as thin.
+THIN_SHARE = 0.2
 # A category with more levels than this has those of like bad rates pooled.
 MOST_PLACES = 64
 
@@ -53,14 +55,20 @@ class BadRates:
 
     @cached_property
     def least_rows(self) -> float:
-        """With fewer, a bin is thin. In a very small table, a fifth of the rows is enough."""
-        return min(max(LEAST_ROWS, LEAST_EXPECTED_BAD / self.rate), float(self.rows.sum()) / 5)
+        """With fewer, a bin is thin."""
+        return min(
+            max(LEAST_ROWS, LEAST_EXPECTED_BAD / self.rate), THIN_SHARE * float(self.rows.sum())
+        )
 
     @cached_property
     def thin_alone(self) -> Bools:
         """The thin levels, codes and gaps. A thin range joins its neighbour instead."""
         thin = self.bin_rows < self.least_rows
         thin[: self.field.ordinary] &= self.field.edges is None
+        # Where most levels are small, no average would be left to hold them to.
+        sizes = np.sort(self.bin_rows * thin)
+        too_many = sizes[sizes.cumsum() > THIN_SHARE * self.bin_rows.sum()]
+        thin &= self.bin_rows < max(too_many.min(initial=np.inf), FEW_ROWS)
         return thin
 
     def with_thin_bins_lifted(self, risks: Floats) -> Floats:

@@ -12,17 +12,21 @@ from wscore.stats.runs import best_runs, explained, run_sums
 # Standard deviations before any evidence, in log odds. A number follows a trend in its normal
 # scores, plus a random walk along them; a level, a code or a gap stands alone.
 TREND, WALK, LEVEL, CODE = 0.3, 0.25, 0.4, 0.7
-# How many degrees of freedom a field's own bad rates count for when its penalty is learnt.
-OWN_EVIDENCE = 4.0
+# A field's penalty is learnt from its own bad rates, and then in the joint fit. These are the
+# degrees of freedom that the penalty from the stage before counts for.
+PRIOR_EVIDENCE, OWN_EVIDENCE = 0.4, 4.0
 OWN_STEPS = 3
 MOST_BINS = 10
+# The log likelihood that a thin bin must add, beyond the usual price.
+THIN_BIN_PRICE = 1.0
 
 
 def field_lookup(rates: BadRates) -> Lookup:
     """With the penalty that the field's own bad rates suggest, as a start for the joint fit."""
     basis, pooled = _basis(rates)
-    constraints = np.vstack([chain_constraints(rates.signs, len(rates.rows)), _agreement(rates)])
-    alone = Lookup(rates.places, basis, constraints, pooled)
+    sides = side_constraints(rates.bad, rates.rows, rates.length)
+    constraints = np.vstack([chain_constraints(rates.signs, len(rates.rows)), sides])
+    alone = Lookup(rates.places, basis, constraints, pooled, confidence=PRIOR_EVIDENCE)
     for _ in range(OWN_STEPS):
         chance = expit(logit(rates.rate) + alone.values)
         alone.step(rates.bad - rates.rows * chance, rates.rows * chance * (1 - chance))
@@ -66,14 +70,6 @@ def side_constraints(bad: Floats, rows: Floats, length: int) -> Floats:
     return apart.compress(sides != 0, axis=0)
 
 
-def _agreement(rates: BadRates) -> Floats:
-    """Codes and gaps keep their sides, and the field as a whole finds bad loans the riskier."""
-    sides = side_constraints(rates.bad, rates.rows, rates.length)
-    if rates.field.direction is not None:
-        return sides
-    return np.vstack([sides, (rates.bad - rates.rate * rates.rows) / rates.rows.sum()])
-
-
 def short_table(rates: BadRates, lookup: Lookup, price: float, kept_apart: Ints | None) -> Floats:
     """The risk at each place, once neighbours that differ little share a value.
 
@@ -86,6 +82,7 @@ def short_table(rates: BadRates, lookup: Lookup, price: float, kept_apart: Ints 
     worth = explained(chain, curvature) / 2 - price
     thin = run_sums(rows) < rates.least_rows
     if rates.field.edges is not None:
+        worth[thin] -= THIN_BIN_PRICE
         # A thin run must be riskier than average, with some room, since the average may yet move.
         worth[thin & (run_sums((chain - 0.1) * curvature) < 0)] = -np.inf
     if kept_apart is not None:

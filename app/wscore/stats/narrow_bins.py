@@ -18,7 +18,7 @@ BINS = 24
 TAILS = (0.002, 0.005, 0.01, 0.02)
 FEW_ROWS = 5
 MOST_CODES_AT_AN_END = 3
-_NINES = re.compile(r"9+\d(\.0|\.9+)")
+_NINES = re.compile(r"9+[7-9](\.0|\.9+)")
 
 
 @dataclass(frozen=True)
@@ -84,15 +84,23 @@ def code_range(code: float) -> tuple[float, float]:
 def likely_codes(column: Floats) -> list[float]:
     """End values that stand for something else, as 9999999 or -1 may for "unknown"."""
     values, rows = np.unique(column[~np.isnan(column)], return_counts=True)
-    found: list[float] = []
     negative = values[values < 0]
-    if len(negative) <= MOST_CODES_AT_AN_END and len(values) - len(negative) > BINS / 2:
-        found = negative.tolist() if (negative == negative.round()).all() else []
-        values, rows = values[len(found) :], rows[len(found) :]
+    few = 0 < len(negative) <= MOST_CODES_AT_AN_END and len(values) - len(negative) > BINS / 2
+    top = _codes_at_the_top(values, rows)
+    amounts = slice(len(values) - top)
+    if few and (negative == negative.round()).all():
+        bottom = len(negative)
+    else:
+        bottom = _codes_at_the_top(-values[amounts][::-1], rows[amounts][::-1])
+    return [*values[:bottom].tolist(), *values[amounts.stop :].tolist()]
+
+
+def _codes_at_the_top(values: Floats, rows: Ints) -> int:
+    """How many of the highest values are nines that stand apart, or are repeated and far out."""
     for count in range(min(MOST_CODES_AT_AN_END, len(values) - 3), 0, -1):
         top, rest = values[-count:].tolist(), values[:-count]
         space, spread = top[0] - rest[-1], rest[-1] - rest[0]
-        nines = space > spread / 4 and all(_NINES.fullmatch(repr(value)) for value in top)
-        if nines or (space > 3 * spread and rows[-count:].min() >= FEW_ROWS):
-            return [*found, *top]
-    return found
+        nines = space > spread / 10 and all(_NINES.fullmatch(repr(value)) for value in top)
+        if nines or (space > 3 * spread and min(top) > 0 and rows[-count:].min() >= FEW_ROWS):
+            return count
+    return 0

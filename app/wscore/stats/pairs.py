@@ -28,10 +28,11 @@ MOST_RUNS = 5
 MOST_FIELDS, MOST_LEVELS = 12, 12
 # The log of the Bayes factor that a pair needs.
 PAIR_PRICE = 4.0
+# The log likelihood that its table must still add once it keeps to the directions.
+TABLE_PRICE = 1.0
 # Standard deviations before any evidence, in log odds: of the interaction, and of average effects.
 JOINT, SEPARATE = 0.3, 0.2
 SWEEPS = 5
-MIX = 1.0
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ class _Axis:
         """Of the rows at each position. Thin bins have none, so they take the others' average."""
         rows = self.rates.bin_rows * ~self.rates.thin_alone
         size = self.length + int(np.count_nonzero(rows[self.rates.field.ordinary :])) + 1
-        return bin_sums(self.positions, rows, size) / float(rows.sum())
+        return bin_sums(self.positions, rows, size) / max(float(rows.sum()), 1e-300)
 
     @cached_property
     def basis(self) -> Floats:
@@ -82,7 +83,7 @@ class _Axis:
             basis[:length, :length] = np.tri(length) * np.sqrt(4 / max(length - 1, 1))
             basis[:length, 0] = 0
         basis -= self.shares @ basis
-        basis[-1] = 0
+        basis[self.shares == 0] = 0
         return basis[:, np.abs(basis).max(axis=0) > 1e-9]
 
     def constraints(self) -> tuple[Floats, Floats]:
@@ -109,6 +110,10 @@ class FittedPair:
         """For each of the two fields, the risk that the pair adds to each narrow bin on average."""
         (first, second), values = self.axes, self._centred()
         return (values @ second.shares)[first.positions], (first.shares @ values)[second.positions]
+
+    def gain(self) -> float:
+        """About what the table adds to the log likelihood."""
+        return float(self.lookup.curvature @ np.square(self.table().values.ravel()) / 2)
 
     def table(self) -> PairTable:
         (first, second), values = self.axes, self._centred()
@@ -140,7 +145,7 @@ def add_pairs(
         fit.sweep([pair.lookup for pair in reversed(fitted)], 1)
     if fitted:
         fit.sweep([*(pair.lookup for pair in fitted), *order], SWEEPS)
-    return [pair for pair in fitted if np.ptp(pair.table().values) > 1e-6]
+    return fitted
 
 
 def _strongest(rates: Sequence[BadRates], lookups: Sequence[Lookup]) -> list[int]:
@@ -150,22 +155,22 @@ def _strongest(rates: Sequence[BadRates], lookups: Sequence[Lookup]) -> list[int
     few_levels = [
         index
         for index, own in enumerate(rates)
-        if own.field.edges is not None or own.field.ordinary <= MOST_LEVELS
+        if lookups[index].values.any()
+        and (own.field.edges is not None or own.field.ordinary <= MOST_LEVELS)
     ]
     return sorted(sorted(few_levels, key=spread)[-MOST_FIELDS:])
 
 
 def _axis(index: int, rates: BadRates, lookup: Lookup) -> _Axis:
     """Runs that are alike in size and in the field's own risk."""
-    rows = (rates.rows - bin_sums(rates.place_of, rates.bin_rows * rates.thin_alone))[
-        : rates.length
-    ]
+    chain = slice(rates.length)
+    rows = bin_sums(rates.place_of, rates.bin_rows * ~rates.thin_alone)[chain]
     shares = rows / max(rows.sum(), 1e-300)
-    travelled = np.append(0, np.abs(np.diff(lookup.values[: rates.length])).cumsum())
+    travelled = np.append(0, np.abs(np.diff(lookup.values[chain])).cumsum())
     travelled -= shares @ travelled
-    along = travelled / (np.sqrt(shares @ travelled**2) + 1e-9) + MIX * 12**0.5 * (
-        shares.cumsum() - shares / 2
-    )
+    # Both have variance 1: how far the risk has moved along the chain, and the rank of the rows.
+    along = travelled / (np.sqrt(shares @ travelled**2) + 1e-9)
+    along += 12**0.5 * (shares.cumsum() - shares / 2)
     worth = np.where(run_sums(rows) >= rates.least_rows, explained(along, shares), -np.inf)
     return _Axis(index, rates, best_runs(worth, MOST_RUNS))
 

@@ -18,7 +18,7 @@ from wscore.stats.binning_edges import bin_sums
 LONGEST_STEP = 1.5
 
 
-@dataclass
+@dataclass(eq=False)
 class Lookup:
     """Log odds for each cell, `basis @ z`, with a prior of z ~ N(0, variance).
 
@@ -83,6 +83,12 @@ class Backfit:
     def residuals_and_curvature(self) -> tuple[Floats, Floats]:
         chance = expit(self._log_odds)
         return self._weights * (self._is_bad - chance), self._weights * chance * (1 - chance)
+
+    def remove(self, lookup: Lookup) -> None:
+        """Make it a constant, leaving the rows' mean log odds as it is."""
+        lookup.values -= np.average(lookup.values, weights=lookup.curvature)
+        self._log_odds -= lookup.values.take(lookup.cells)
+        lookup.values = np.zeros(len(lookup.values))
 
     def sweep(self, lookups: Sequence[Lookup], times: int) -> None:
         for _ in range(times):

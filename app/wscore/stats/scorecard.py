@@ -8,14 +8,17 @@ import numpy as np
 
 from wscore.stats.arrays import Floats
 from wscore.stats.bad_rates import BadRates, bad_rates
+from wscore.stats.binning_edges import bin_sums
 from wscore.stats.field_lookup import field_lookup, short_table
 from wscore.stats.narrow_bins import NarrowBins
-from wscore.stats.pairs import Pair, PairTable, add_pairs
-from wscore.stats.penalised import Backfit
+from wscore.stats.pairs import TABLE_PRICE, Pair, PairTable, add_pairs
+from wscore.stats.penalised import Backfit, Lookup
 
 SWEEPS = 10
 # The log likelihood that a further bin must add.
 BIN_PRICE = 0.04
+# A field is dropped if its points correlate less than this with its bins' bad rates.
+LEAST_AGREEMENT = 0.1
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,13 @@ def fit_scorecard(
     # The strongest first, so that the order of the columns decides nothing.
     order = sorted(lookups, key=lambda lookup: -round(lookup.variance, 9))
     fit.sweep(order, SWEEPS)
+    while contrary := [
+        lookup for own, lookup in zip(rates, lookups, strict=True) if _disagrees(own, lookup)
+    ]:
+        for lookup in contrary:
+            fit.remove(lookup)
+        order = [lookup for lookup in order if lookup not in contrary]
+        fit.sweep(order, SWEEPS // 3)
     fitted = add_pairs(fit, rates, lookups, order, pairs) if pairs else []
 
     shifts = [np.zeros(field.count) for field in fields]
@@ -57,7 +67,20 @@ def fit_scorecard(
 
     found = values(BIN_PRICE)
     # With no signal the model keeps its faint slopes, and validation then says what they are worth.
-    return Points(found if any(map(np.any, found)) else values(1e-8), [p.table() for p in fitted])
+    found = found if any(map(np.any, found)) else values(1e-8)
+    least = TABLE_PRICE if pairs == "auto" else 1e-9
+    return Points(found, [pair.table() for pair in fitted if pair.gain() > least])
+
+
+def _disagrees(rates: BadRates, lookup: Lookup) -> bool:
+    """Beside fields like it, a field that turns may come to lean on just one of its two slopes."""
+    risks = short_table(rates, lookup, BIN_PRICE, None)
+    levels, bins = np.unique(risks[rates.rows > 0], return_inverse=True)
+    if len(levels) < 2 or rates.field.direction is not None:
+        return False
+    bad, rows = (bin_sums(bins, each[rates.rows > 0]) for each in (rates.bad, rates.rows))
+    covariance = np.cov(levels, bad / rows, aweights=rows, ddof=0)
+    return bool(covariance[0, 1] <= LEAST_AGREEMENT * np.sqrt(covariance.diagonal().prod()))
 
 
 def _centred(rates: BadRates, risks: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """Fit all rows under the encoding that is asked for, and cross-validate that fit."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -41,7 +41,7 @@ class Choice:
     fitted: Fitted
     sample: Sample
     out_of_fold: Floats  # (m, k)
-    special: dict[str, Sequence[float]]  # The codes that have bins of their own.
+    special: dict[str, list[float]]  # The codes that have bins of their own.
 
 
 @dataclass(frozen=True)
@@ -146,7 +146,7 @@ def fit_best(
 
         every_row = np.ones(len(sample.labels), np.bool_)
         fitted, _ = learner.fit(every_row, whole_table if len(every_row) < data.row_count else None)
-        special = {name: field.special for name, field in learner.encoder.fields.items()}
+        special = {name: list(field.special) for name, field in learner.encoder.fields.items()}
     out_of_fold = learner.out_of_fold_scores()
     progress(0.8)
     return Choice(encoding, fitted, sample, out_of_fold, special)

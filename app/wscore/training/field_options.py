@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from wscore.errors import Invalid, listing
 from wscore.model.features import Term
+from wscore.tabular.gaps import with_gaps
 from wscore.tabular.labels import label_of
 from wscore.tabular.table import Table
 from wscore.training.columns import Roles
@@ -33,6 +34,17 @@ def chosen_encoding(options: TrainingOptions, classes: list[str]) -> str:
 
 def chosen_fields(table: Table, options: TrainingOptions) -> dict[str, FieldOptions]:
     return field_options(options, [column.name for column in table.columns])
+
+
+def with_codes_as_gaps(table: Table, options: TrainingOptions) -> Table:
+    """Without bins, a special code can have no points of its own, so it is read as a gap."""
+    codes = {
+        name: own.special for name, own in chosen_fields(table, options).items() if own.special
+    }
+    classes = list(table.column(options.target, "target").levels or [])
+    return (
+        with_gaps(table, codes) if codes and chosen_encoding(options, classes) == "plain" else table
+    )
 
 
 def chosen_pairs(roles: Roles, options: TrainingOptions) -> NamePairs:

@@ -23,7 +23,7 @@ from wscore.training.credit import build_credit
 from wscore.training.credit_findings import with_credit_findings
 from wscore.training.encoding_selection import Choice, fit_best
 from wscore.training.evaluation import evaluate
-from wscore.training.field_options import field_notes
+from wscore.training.field_options import field_notes, with_codes_as_gaps
 from wscore.training.findings import with_findings
 from wscore.training.fitting import build_document
 from wscore.training.holdout import require_both_sides, split_of
@@ -52,7 +52,7 @@ def train(
     """With a Dask `scheduler`, the moments of each chunk are computed on its cluster."""
     if split := options.holdout and split_of(table, options.holdout):
         require_both_sides(table, split, table.column(options.target, "target").name)
-    data = labelled(table, options)
+    data = labelled(with_codes_as_gaps(table, options), options)
     roles = assign_roles(data, options)
     check_class_options(options, roles.classes)
     check_policy(data, roles, options)

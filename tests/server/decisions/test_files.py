@@ -90,7 +90,7 @@ def test_a_bad_row_spoils_no_other(sqlite_api, sum_model):
 
 
 def test_a_credit_model_answers_a_file_as_it_does_one_applicant(sqlite_api):
-    model = train(sqlite_api, bad_class="bad")
+    model = train(sqlite_api, bad_class="bad", encoding="woe")
     answer = score(sqlite_api, model, PROBES.write_csv())
     for row, applicant in zip(rows_of(answer), PROBES.to_dicts(), strict=True):
         single = sqlite_api.post(f"/v1/models/{model}/score", json={"features": applicant}).json()
