@@ -11,16 +11,20 @@ from markupsafe import Markup, escape
 from wscore.clustering.finished import Finished
 from wscore.errors import Conflict, listing
 from wscore.model.credit.scorecard import scorecard
+from wscore.model.monitoring import drift
+from wscore.model.monitoring.approval import LEAST_IN_A_GROUP
 from wscore.reports import (
     clustering_charts,
     clustering_tables,
     field_evidence,
     model_charts,
     model_tables,
+    monitoring_charts,
     text,
 )
 from wscore.reports.csp import POLICY, STYLE
 from wscore.reports.drawing import Chart, Subject, render
+from wscore.reports.monitoring_charts import LiveModel
 from wscore.reports.subjects import Model
 from wscore.version import __version__
 
@@ -108,6 +112,18 @@ def clustering_page(clustering: Finished, origin: Sequence[str] = ()) -> str:
         distances=clustering_tables.centre_distances(clustering),
         anova=clustering_tables.anova(clustering),
         schedule=clustering_tables.schedule(clustering),
+    )
+
+
+def monitoring_page(live: LiveModel, title: str, origin: Sequence[str] = ()) -> str:
+    return _TEMPLATES.get_template("monitoring.html").render(
+        vars(live),
+        title=title,
+        origin=origin,
+        charts=_figures(monitoring_charts.CHARTS, live),
+        refusal_status=drift.refusal_status,
+        moderate_psi=drift.MODERATE_PSI,
+        least_in_a_group=LEAST_IN_A_GROUP,
     )
 
 

@@ -9,6 +9,7 @@ import polars as pl
 
 from wscore.errors import Invalid, listing
 from wscore.limits import MAX_CLASSES, MAX_LEVELS
+from wscore.model.credit.groups import MAX_GROUPS
 from wscore.model.features import Feature
 from wscore.stats.arrays import Ints
 from wscore.tabular.labels import match_key
@@ -19,8 +20,6 @@ from wscore.training.options import TrainingOptions, class_order
 
 Condition = Callable[[pl.Series], pl.Series]
 
-# The most groups of a protected column that are compared.
-MAX_GROUPS = 20
 # Below this, the squares of a column's spread underflow.
 _LEAST_RANGE = 1e-100
 # A class of one row, or one spelled like another, is a typo when outnumbered this many times.

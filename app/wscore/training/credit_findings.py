@@ -6,6 +6,7 @@ import numpy as np
 
 from wscore.errors import listing
 from wscore.model.analysis import Analysis, Finding, Validation
+from wscore.model.credit.groups import groups_of
 from wscore.model.credit.schemas import CalibrationBand, CalibrationTest
 from wscore.model.document import ModelDocument
 from wscore.model.features import Feature
@@ -14,7 +15,6 @@ from wscore.stats.binning_edges import bin_codes, bin_sums, quantile_edges
 from wscore.stats.metrics import Ranking, ranking
 from wscore.training.columns import Roles
 from wscore.training.scanning import Sample
-from wscore.training.score_bands import groups_of
 
 Found = Iterator[tuple[str, str]]
 
@@ -125,7 +125,7 @@ def _leaks(analysis: Analysis, bins: dict[str, Ints], is_bad: Bools, sample: Sam
 
 
 def _proxies(protected: Feature, column: Floats, bins: dict[str, Ints], sample: Sample) -> Found:
-    names, groups = groups_of(protected, column)
+    names, groups = groups_of(column, protected.levels)
     # Whether the protected column was filled in is no trait of the applicant.
     given = np.unique(groups[~np.isnan(column)]).tolist()
     proxies = []

@@ -7,6 +7,7 @@ import numpy as np
 from wscore.errors import Invalid, listing
 from wscore.model.credit.analysis import analyse
 from wscore.model.credit.cutoffs import with_policy
+from wscore.model.credit.groups import groups_of
 from wscore.model.credit.measures import calibration_of_rows, calibration_test
 from wscore.model.credit.rules import checked_rules
 from wscore.model.credit.schemas import CreditAnalysis
@@ -23,7 +24,7 @@ from wscore.training.field_options import chosen_fields
 from wscore.training.options import FieldOptions, TrainingOptions
 from wscore.training.ranges import accepted_range
 from wscore.training.scanning import Sample, fetch
-from wscore.training.score_bands import groups_of, score_bands
+from wscore.training.score_bands import score_bands
 
 
 def with_lending(
@@ -56,7 +57,7 @@ def with_lending(
     w, cases = w[scored], sample.weights[scored]
     is_bad = sample.labels[scored] == document.classes.index(credit.bad_class)
     groups = {
-        feature.name: groups_of(feature, column[scored])
+        feature.name: groups_of(column[scored], feature.levels)
         for feature, column in zip(roles.protected, sample.protected.T, strict=True)
     }
     bands = score_bands(document, raw[scored], w, is_bad, weights[scored], groups)

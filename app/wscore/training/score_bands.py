@@ -3,6 +3,7 @@
 import numpy as np
 
 from wscore.errors import Invalid
+from wscore.model.credit.groups import Groups
 from wscore.model.credit.overrides import Overrides
 from wscore.model.credit.schemas import (
     DECLINE,
@@ -12,18 +13,11 @@ from wscore.model.credit.schemas import (
     Tally,
 )
 from wscore.model.document import ModelDocument
-from wscore.model.features import Feature
 from wscore.stats.arrays import Bools, Floats, Ints
-from wscore.stats.binning_edges import GAP, bin_codes, bin_names, bin_sums, quantile_edges
+from wscore.stats.binning_edges import bin_codes, bin_sums, quantile_edges
 from wscore.stats.calibration import logistic
-from wscore.tabular.labels import label_of
-from wscore.training.columns import MAX_GROUPS
 
 SCORE_BANDS = 200
-NUMBER_GROUPS = 5
-
-# The names of a protected column's groups, and each row's group.
-Groups = tuple[list[str], Ints]
 
 
 def score_bands(
@@ -84,14 +78,3 @@ def score_bands(
     return ScoreBands(
         edges=edges.tolist(), w=means.tolist(), under_rules=under_rules, **tallies(band)
     )
-
-
-def groups_of(feature: Feature, column: Floats) -> Groups:
-    values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
-    if feature.levels is None and len(values) > MAX_GROUPS:
-        edges = quantile_edges(column, NUMBER_GROUPS)
-        return bin_names(edges.tolist()), bin_codes(column, edges)
-    kept = np.sort(values[np.argsort(-counts, kind="stable")[:MAX_GROUPS]])
-    names = [feature.levels[int(v)] if feature.levels else label_of(v) for v in kept.tolist()]
-    codes = np.where(np.isin(column, kept), kept.searchsorted(column), len(kept) + np.isnan(column))
-    return [*names, "(other)", GAP], codes

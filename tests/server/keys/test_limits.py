@@ -10,7 +10,7 @@ from tests.servers import wait_until
 from tests.shortcuts import bank_model, ok, problem, score, unique
 
 VECTOR = {"features": [0, 1, 0, 5, 4]}
-SCOPES = ["score", "train", "audit"]
+SCOPES = ["score", "train", "audit", "review"]
 FILE = {"file": ("rows.csv", b"x,y\n1,a\n2,a\n3,a\n7,b\n8,b\n9,b\n")}
 
 
@@ -91,7 +91,7 @@ def test_no_route_lets_a_limited_key_reach_what_is_another_s(server, api):
             for name in theirs[found[1]]:
                 refused = client.request(method, path.replace("_", name, 1))
                 assert problem(refused, 403)["code"] == "outside_aliases", path
-        elif scopes and method == "GET" and path != "/v1/decisions/export":
+        elif scopes and method == "GET":
             text = client.get(path).raise_for_status().text
             assert not [secret for secret in secrets if secret in text], path
 
@@ -99,6 +99,12 @@ def test_no_route_lets_a_limited_key_reach_what_is_another_s(server, api):
     problem(client.post("/v1/models", json=by_id), 403)
     challenge = {"challenger": other["model_id"]}
     problem(client.get(f"/v1/models/{mine['name']}/comparison", params=challenge), 403)
+    for named in ({"reference": reference}, {"decision_id": decision["decision_id"]}):
+        outcome = named | {"class": "low_risk"}
+        problem(client.post("/v1/outcomes", json={"outcomes": [outcome]}), 422)
+    file = {"file": ("outcomes.csv", f"reference,class\n{reference},low_risk\n")}
+    assert ok(client.post("/v1/outcomes/from-file", files=file))["recorded"] == 0
+    assert ok(client.get("/v1/decisions", params={"reference": reference}))["items"] == []
 
 
 def test_a_limited_key_does_its_own_work(sqlite_server):

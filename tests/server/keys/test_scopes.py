@@ -20,7 +20,9 @@ GUARDED = {
     "score audit review": "GET /v1/decisions/_",
     "audit": """
         GET /v1/decisions/export, POST /v1/decisions/_/replay, GET /v1/events,
-        GET /v1/models/_/drift, GET /v1/models/_/comparison, GET /v1/models/_/performance
+        GET /v1/models/_/drift, GET /v1/models/_/comparison, GET /v1/models/_/performance,
+        GET /v1/models/_/monitoring, GET /v1/models/_/monitoring/report,
+        GET /v1/models/_/monitoring/charts/_.svg
     """,
     "train": """
         POST /v1/models, POST /v1/models/from-file, POST /v1/models/from-statistics,

@@ -90,6 +90,21 @@ def test_a_model_that_would_break_callers_is_refused(sqlite_api, live, change, f
     assert ok(sqlite_api.get(path))["model_id"] == live
 
 
+def test_a_policy_may_take_more_but_not_less(sqlite_api, live):
+    rule = {"feature": "home", "in": ["boat"], "outcome": "decline", "text": "No fixed address"}
+    wider = {"unseen": "refer", "rules": [rule]}
+    lenient = ok(sqlite_api.post(f"/v1/models/{live}/derive", json=wider))["id"]
+    path = f"/v1/aliases/{new_alias(sqlite_api, live)}"
+    ok(sqlite_api.put(path, json={"model_id": lenient}))
+    refused = problem(sqlite_api.put(path, json={"model_id": live}), 409)
+    assert {fault["message"] for fault in refused["errors"]} == {
+        "'late_payments' would refuse a gap.",
+        "'home' would refuse 'boat'.",
+        "'home' would refuse a level that training never saw.",
+        "'home' would refuse a gap.",
+    }
+
+
 def test_force_promotes_it_and_a_rollback_needs_none(sqlite_api, live):
     path, other = f"/v1/aliases/{new_alias(sqlite_api, live)}", bank_model(sqlite_api)
     for body, query in [({"force": True}, {}), ({}, {"force": True})]:

@@ -3,40 +3,21 @@ from datetime import UTC, datetime
 from uuid import uuid4
 
 import numpy as np
-import polars as pl
 import pytest
 from scipy.stats import entropy
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
-from tests.model.loans import RISKY, TYPICAL, applicants, loans, train_on
-
-ROWS, _ = loans(2000)
-LIVE, _ = loans(1000, seed=1)
-POORER, _ = loans(1000, seed=2, income_factor=0.6)
-
-
-def get(api, path, **query):
-    answer = api.get(path, params=query)
-    assert answer.status_code == 200, answer.text
-    return answer.json()
-
-
-def score_batch(api, model, rows):
-    return api.post(f"{model}/score/batch", json={"rows": rows}).raise_for_status().json()
-
-
-def score_file(api, model, rows):
-    file = {"file": ("loans.csv", pl.DataFrame(rows).write_csv())}
-    return api.post(f"{model}/score/file", files=file).raise_for_status().headers["x-decision-id"]
-
-
-def score(api, model, applicant, **more):
-    body = {"features": applicant} | more
-    return api.post(f"{model}/score", json=body).raise_for_status().json()["decision_id"]
-
-
-def id_of(model):
-    return model.rpartition("/")[2]
+from tests.model.loans import RISKY, TYPICAL, applicants, train_on
+from tests.server.monitoring.support import (
+    LIVE,
+    POORER,
+    ROWS,
+    get,
+    id_of,
+    score,
+    score_batch,
+    score_file,
+)
 
 
 def test_drift_finds_the_field_that_moved_in_the_period_asked(api):

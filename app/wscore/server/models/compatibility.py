@@ -7,13 +7,14 @@ from sqlalchemy import select
 
 from wscore.errors import Conflict, Fault, listing
 from wscore.limits import MAX_FAULTS
+from wscore.model.cells import CellReader
 from wscore.model.document import ModelDocument
 from wscore.model.features import Feature
+from wscore.model.inputs import Inputs
 from wscore.parsing import parse_json
 from wscore.server.db.database import Database
 from wscore.server.db.tables import decisions
 from wscore.server.models import store
-from wscore.tabular.labels import match_key
 
 _RECENT_REQUESTS = 100
 
@@ -48,12 +49,12 @@ def _changed_answers(live: ModelDocument, new: ModelDocument) -> Iterator[Fault]
 def _changed_inputs(live: ModelDocument, new: ModelDocument) -> Iterator[Fault]:
     """What the live model takes and the new one would refuse or misread."""
     before, after = ({f.name: f for f in document.features} for document in (live, new))
-    for name, feature in after.items():
-        old = before.get(name)
-        if feature.used and not (old and old.used):
+    for reader in Inputs(new).readers:
+        old = before.get(name := reader.feature.name)
+        if reader.feature.used and not (old and old.used):
             yield Fault(f"{listing([name])} would be required, and is not today.", name)
-        elif feature.used and old:
-            yield from _refused_values(old, feature)
+        elif reader.is_checked and old:
+            yield from _refused_values(old, reader)
     for name in before:
         if name not in after:
             yield Fault(f"{listing([name])} would be refused as an unknown field.", name)
@@ -62,16 +63,24 @@ def _changed_inputs(live: ModelDocument, new: ModelDocument) -> Iterator[Fault]:
         yield Fault(message, "features")
 
 
-def _refused_values(old: Feature, new: Feature) -> Iterator[Fault]:
-    name = listing([new.name])
-    if old.type != new.type:
-        yield Fault(f"{name} would be a {new.type}, not a {old.type}.", new.name)
+def _refused_values(old: Feature, new: CellReader) -> Iterator[Fault]:
+    field = new.feature.name
+    name = listing([field])
+    if old.type != new.feature.type:
+        yield Fault(f"{name} would be a {new.feature.type}, not a {old.type}.", field)
         return
-    known = set(map(match_key, new.levels or ()))
-    if lost := [level for level in old.levels or () if match_key(level) not in known]:
-        yield Fault(f"{name} would refuse {listing(lost)}.", new.name)
-    if old.nullable and not new.nullable:
-        yield Fault(f"{name} would refuse a gap.", new.name)
+    if lost := [cell for cell in (*old.known_levels, *old.gaps) if _refuses(new, cell)]:
+        yield Fault(f"{name} would refuse {listing(lost)}.", field)
+    if old.other_level is not None and new.feature.other_level is None:
+        yield Fault(f"{name} would refuse a level that training never saw.", field)
+    if old.accepts_gap and _refuses(new, None):
+        yield Fault(f"{name} would refuse a gap.", field)
+
+
+def _refuses(reader: CellReader, cell: str | None) -> bool:
+    faults: list[Fault] = []
+    reader.read_or_note(cell, None, faults)
+    return bool(faults)
 
 
 def _broken_habits(

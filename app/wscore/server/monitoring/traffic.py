@@ -1,27 +1,26 @@
 """Applicants read back from the decision log, in bounded numbers however long it is."""
 
+import heapq
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import compress
-from operator import itemgetter
-from typing import Any
+from itertools import islice
+from operator import attrgetter, itemgetter
 
-import numpy as np
+import orjson
+from sqlalchemy import Column, func, select
 
-from wscore.errors import Invalid
+from wscore.errors import NotFound
 from wscore.limits import MAX_BATCH_NUMBERS
-from wscore.model.scorer import Scored
-from wscore.server.callers import ADMIN
-from wscore.server.db.database import Database
-from wscore.server.decisions.applicants import logged_applicants
+from wscore.model.features import Feature
+from wscore.model.monitoring.traffic import Traffic
+from wscore.server.db.tables import decisions, outcomes, refusals
+from wscore.server.decisions import row_sets
 from wscore.server.decisions.record import Record
-from wscore.server.decisions.schemas import Filter
-from wscore.server.decisions.search import matching, scan
-from wscore.server.ids import time_of
-from wscore.server.models.store import StoredScorer
+from wscore.server.decisions.search import by_ids, scan
+from wscore.server.monitoring.gathering import Gathering
+from wscore.server.monitoring.history import History
 from wscore.server.monitoring.schemas import Period
-from wscore.stats.arrays import Floats
 
 # A recorded decision, and the rows wanted from it: rising, and counted from 1.
 Pick = tuple[Record, Sequence[int]]
@@ -29,72 +28,72 @@ Pick = tuple[Record, Sequence[int]]
 MAX_NUMBERS_PARSED = 5 * MAX_BATCH_NUMBERS
 
 
-@dataclass(frozen=True)
-class Traffic:
-    """Applicants, the newest decision first."""
-
-    raw: Floats  # (n, features)
-    scored: Scored
-    decision_ids: list[str]
-    rows: list[int]
-    # Wanted rows that are not here, because the model cannot read them.
-    unread: int
-    complete: bool
-
-    def heading(self, model_id: str) -> dict[str, Any]:
-        """The fields of `Report`."""
-        return {
-            "model_id": model_id,
-            "applicants": len(self.raw),
-            "oldest": time_of(self.decision_ids[-1]) if self.decision_ids else None,
-            "newest": time_of(self.decision_ids[0]) if self.decision_ids else None,
-            "complete": self.complete,
-        }
-
-
-def recent(db: Database, scorer: StoredScorer, period: Period) -> Traffic:
-    wanted = Filter(model=scorer.id, since=period.since, before=period.before)
-    picks = (
-        (record, range(1, record.row_count + 1))
-        for record in scan(db, *matching(db, ADMIN, wanted), newest_first=True)
+def recent(history: History, period: Period, also: Sequence[Feature] = ()) -> Traffic:
+    """The newest applicants, with their cells of `also`, and the requests refused among them."""
+    scans = (
+        scan(history.db, *conditions, newest_first=True)
+        for conditions in history.during(period, decisions)
     )
-    return gather(db, scorer, picks, period.limit)
+    records = heapq.merge(*scans, key=attrgetter("id"), reverse=True)
+    picks = ((record, _unerased(record)) for record in records)
+    gathering = Gathering(history, also)
+    unread = _read(gathering, picks, period.limit)
+    for conditions in history.during(period, refusals):
+        counts = select(refusals.c.faults, func.count()).group_by(refusals.c.faults)
+        for faults, count in history.db.all(counts.where(*conditions, refusals.c.id > unread)):
+            gathering.refused.add(map(tuple, orjson.loads(faults)), count)
+    return gathering.finish(complete=not unread)
 
 
-def gather(db: Database, scorer: StoredScorer, picks: Iterable[Pick], limit: int) -> Traffic:
-    width = len(scorer.document.features)
-    raw = np.empty((min(limit, MAX_BATCH_NUMBERS // width), width))
-    decision_ids: list[str] = []
-    rows: list[int] = []
-    room, numbers_left, complete = len(raw), MAX_NUMBERS_PARSED, True
+def with_outcomes(history: History, period: Period) -> tuple[Traffic, list[str]]:
+    """The newest applicants whose true class is known, and that class."""
+    known: dict[str, dict[int, str]] = defaultdict(dict)
+    # One more than the limit shows that there are more.
+    for decision_id, row, label in noted(history, period, outcomes.c.label, period.limit + 1):
+        known[decision_id][row] = label
+    picks = ((found, sorted(known[found.id])) for found in by_ids(history.db, list(known)))
+    gathering = Gathering(history)
+    traffic = gathering.finish(complete=not _read(gathering, picks, period.limit))
+    return traffic, [known[decision_id][row] for decision_id, row in traffic.places]
+
+
+def noted(
+    history: History, period: Period, column: Column[str], most: int | None = None
+) -> Iterator[tuple[str, int, str]]:
+    """The decision, row and `column` of each outcome or review, the newest decision first."""
+    table = column.table
+    query = select(table.c.decision_id, table.c.row, column).join_from(table, decisions)
+    query = query.order_by(table.c.decision_id.desc()).limit(most)
+    found = (
+        history.db.all(query.where(*conditions)) for conditions in history.during(period, table)
+    )
+    merged = heapq.merge(*found, key=itemgetter(0), reverse=True)
+    return ((id_, row, value) for id_, row, value in islice(merged, most))
+
+
+def _unerased(record: Record) -> Sequence[int]:
+    if record.erased_rows is None:
+        return range(1, record.row_count + 1)
+    rows: list[int] = (
+        (~row_sets.as_mask(record.erased_rows, record.row_count)).nonzero()[0] + 1
+    ).tolist()
+    return rows
+
+
+def _read(gathering: Gathering, picks: Iterable[Pick], limit: int) -> str:
+    """Return the id of the newest decision that was not read in full; empty if there is none."""
+    room, numbers_left = min(limit, MAX_BATCH_NUMBERS // gathering.width), MAX_NUMBERS_PARSED
     for record, wanted in filter(itemgetter(1), picks):
         if not room or numbers_left <= 0:
-            complete = False
-            break
-        if len(wanted) > room:
-            # Spread evenly, because a file may be sorted.
-            wanted, complete = [wanted[i * len(wanted) // room] for i in range(room)], False
-        room -= len(wanted)
-        numbers_left -= record.row_count * width
-        for found, values in _read(db, scorer, record, wanted):
-            raw[len(rows) : len(rows) + len(found)] = values
-            decision_ids += [record.id] * len(found)
-            rows += found
-    asked, raw = len(raw) - room, raw[: len(rows)]
-    scored = scorer.score(raw, distances=False)
-    if (good := scored.good) is not None:
-        raw = raw[good]
-        decision_ids, rows = list(compress(decision_ids, good)), list(compress(rows, good))
-    return Traffic(raw, scored, decision_ids, rows, asked - len(rows), complete)
-
-
-def _read(
-    db: Database, scorer: StoredScorer, record: Record, wanted: Sequence[int]
-) -> Iterator[tuple[list[int], Floats]]:
-    """The wanted rows that have no fault, and their values, in parts."""
-    # Only a scorer that asks for more fields than the decision did can be refused.
-    with suppress(Invalid):
-        for rows, raw, faults in logged_applicants(db, scorer, record):
-            kept = np.isin(rows, wanted)
-            kept[[(fault.row or 0) - 1 for fault in faults]] = False
-            yield rows[kept].tolist(), raw[kept]
+            return record.id
+        count = min(len(wanted), room)
+        # Spread evenly, because a file may be sorted.
+        rows = [wanted[place * len(wanted) // count] for place in range(count)]
+        # The decision may have been erased since it was found.
+        with suppress(NotFound):
+            gathering.add(record, rows)
+        if count < len(wanted):
+            return record.id
+        room -= count
+        numbers_left -= record.row_count * gathering.width
+    return ""
