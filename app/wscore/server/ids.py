@@ -13,7 +13,13 @@ is_id = re.compile(ID_PATTERN).fullmatch
 
 
 def new_id() -> str:
-    return f"{time.time_ns() // 1000:014x}{os.urandom(9).hex()}"
+    return new_ids(1)[0]
+
+
+def new_ids(count: int) -> list[str]:
+    """Ascending ids for the price of one. Each takes a microsecond of its own."""
+    now, noise = time.time_ns() // 1000, os.urandom(9 * count).hex(" ", 9).split()
+    return [f"{now + place:014x}{tail}" for place, tail in enumerate(noise)]
 
 
 def id_after(earlier: str | None) -> str:

@@ -58,7 +58,7 @@ async def running(settings: Settings) -> AsyncIterator[Running]:
     chores = [
         asyncio.create_task(watchdog.keep_deadlines()),
         asyncio.create_task(watchdog.follow_revocations()),
-        asyncio.create_task(_publish_load(state, watchdog)),
+        asyncio.create_task(_publish_load(state, recorder, watchdog)),
         asyncio.create_task(_compile_once(state, recorder.singles.is_live)),
         asyncio.create_task(state.runner.serve(settings.job_slots)),
         asyncio.create_task(_sweep_regularly(state)),
@@ -72,6 +72,7 @@ async def running(settings: Settings) -> AsyncIterator[Running]:
     finally:
         if state.runner.is_draining:
             _exit_within(_CLOSING_SECONDS)
+        watchdog.close()
         for chore in chores:
             chore.cancel()
         await asyncio.wait(chores)
@@ -143,11 +144,12 @@ async def _compile_once(state: State, is_scoring: Callable[[], bool]) -> None:
         await pool.close()
 
 
-async def _publish_load(state: State, watchdog: Watchdog) -> None:
+async def _publish_load(state: State, recorder: Recorder, watchdog: Watchdog) -> None:
     while True:
         running = state.task_slots.held.total()
         metrics.publish(
             connections=len(watchdog.connections),
+            decisions_waiting=len(recorder.singles) + len(recorder.batches),
             task_slots=state.settings.task_slots,
             tasks_running=running,
             tasks_waiting=state.task_places.held.total() - running,

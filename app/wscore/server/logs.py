@@ -8,12 +8,24 @@ from contextlib import suppress
 
 import orjson
 
+# A pipe that several processes share keeps a write whole only up to 4 KiB.
+_LINES_IN_A_WRITE = 13
+
 
 def write(level: str, event: str, **fields: object) -> None:
-    line = {"time": round(time.time(), 3), "level": level, "event": event, **fields}
-    # A full disk under the log must not stop the service.
-    with suppress(OSError):
-        sys.stderr.write(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE).decode())
+    write_lines([{"time": now(), "level": level, "event": event, **fields}])
+
+
+def now() -> float:
+    return time.time_ns() // 1_000_000 / 1000
+
+
+def write_lines(lines: list[dict[str, object]]) -> None:
+    for start in range(0, len(lines), _LINES_IN_A_WRITE):
+        text = b"\n".join(map(orjson.dumps, lines[start : start + _LINES_IN_A_WRITE])).decode()
+        # A full disk under the log must not stop the service.
+        with suppress(OSError):
+            sys.stderr.write(text + "\n")
 
 
 def describe(error: BaseException) -> dict[str, object]:

@@ -36,7 +36,7 @@ from wscore.server.page import routes as page
 from wscore.server.settings import Settings
 from wscore.server.web import addresses, health, openapi, problems
 from wscore.server.web import job_routes as jobs
-from wscore.server.web.request_logging import RequestLogging
+from wscore.server.web.outer_layer import OuterLayer
 from wscore.version import __version__
 
 # In the order of the docs page.
@@ -113,4 +113,4 @@ def create_app() -> ASGIApp:
     # thread waiting 5 ms for the GIL each time that it comes back from the database.
     gc.freeze()
     sys.setswitchinterval(0.0005)
-    return RequestLogging(app, log_requests=settings.log_level == "info")
+    return OuterLayer(app)

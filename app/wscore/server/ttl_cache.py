@@ -7,6 +7,7 @@ no messages between them. Entries in use are renewed ahead of time, so requests 
 import asyncio
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Generic, TypeVar
 
 from wscore.errors import Unavailable
@@ -25,13 +26,19 @@ class TtlCache(Generic[Value]):
         self._entries: dict[str, tuple[float, Value]] = {}
         self._loading: dict[str, asyncio.Task[Value]] = {}
 
+    def cached(self, name: str) -> Value:
+        """Raises KeyError if the value would have to be waited for."""
+        loaded_at, value = self._entries[name]
+        age = time.monotonic() - loaded_at
+        if age > _RENEW_AFTER:
+            if age > _EXPIRE_AFTER:
+                raise KeyError(name)
+            self._renew(name)
+        return value
+
     async def get(self, name: str) -> Value:
-        if entry := self._entries.get(name):
-            age = time.monotonic() - entry[0]
-            if age < _EXPIRE_AFTER:
-                if age > _RENEW_AFTER:
-                    self._renew(name)
-                return entry[1]
+        with suppress(KeyError):
+            return self.cached(name)
         try:
             async with asyncio.timeout(_GIVE_UP_AFTER):
                 return await asyncio.shield(self._renew(name))

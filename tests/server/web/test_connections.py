@@ -98,6 +98,8 @@ def test_the_short_cut_answers_as_fastapi_does(sqlite_server, route):
     cases = [(api, name, good, {}) for name in (model, *names)]
     cases += [(api, model, body, {}) for body in (b"", b"[", b"{}", b" " * (2 << 20))]
     cases += [(api, model, good, {name: "é".encode() * 150}) for name in HEADERS]
+    cases += [(api, model, good, {"Connection": "close", "Origin": "https://loans.example"})]
+    cases += [(api, model, good, {"Connection": "close"})]
     cases += [(auditor, name, good, {}) for name in (model, "a%00b")]
 
     def outcome(client, name, body, headers, query):
@@ -107,4 +109,19 @@ def test_the_short_cut_answers_as_fastapi_does(sqlite_server, route):
 
     for case in cases:
         # A query that holds nothing takes a request the long way.
-        assert outcome(*case, "") == outcome(*case, "?&")
+        assert outcome(*case, "?&") == outcome(*case, "")
+
+
+def test_answers_leave_in_the_order_of_their_requests(sqlite_server):
+    api, path = sqlite_server.client, f"/v1/models/{bank_model(sqlite_server.client)}/score"
+
+    def asking(body, version="1.1"):
+        head = f"POST {path} HTTP/{version}\r\nAuthorization: Bearer {ADMIN_KEY}\r\n"
+        return f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body
+
+    good, bad, last = asking(BODY), asking(b"{}"), asking(BODY, "1.0")
+    for requests in ([last], [good, bad, good, last], [bad, good, good, bad, last]):
+        # The key and the model are then at hand, as the direct way needs.
+        ok(api.post(path, content=BODY))
+        statuses = [422 if each is bad else 200 for each in requests]
+        assert exchange(sqlite_server, b"".join(requests)) == statuses

@@ -1,7 +1,7 @@
 """Many values or rows in few statements."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, compress, cycle
 from typing import Any, TypeVar
 
 from sqlalchemy import Connection
@@ -23,6 +23,11 @@ def insert_rows(
 
     `into` is the table with its columns, as SQL. Returns how many rows were written.
     """
-    marks = ",".join(["?" if connection.dialect.paramstyle == "qmark" else "%s"] * len(rows[0]))
+    # Binding a null is slow in sqlite3, so a column that holds only nulls is written as such.
+    columns = list(zip(*rows, strict=True))
+    is_bound = [column.count(None) < len(rows) for column in columns]
+    mark = "?" if connection.dialect.paramstyle == "qmark" else "%s"
+    marks = ",".join([mark if bound else "NULL" for bound in is_bound])
     sql = f"INSERT INTO {into} VALUES {','.join([f'({marks})'] * len(rows))} {on_conflict}"
-    return connection.exec_driver_sql(sql, tuple(chain.from_iterable(rows))).rowcount
+    values = compress(chain.from_iterable(rows), cycle(is_bound))
+    return connection.exec_driver_sql(sql, tuple(values)).rowcount

@@ -5,42 +5,50 @@ from typing import Any
 import orjson
 import polars as pl
 
-from wscore.limits import MIB
 from wscore.model.applicant_tables import applicant_table
 from wscore.model.frame_inputs import feature_columns, plain_cells
 from wscore.server.datasets.tables import get_table
 from wscore.server.db import blobs
+from wscore.server.db.pacing import Pace
 from wscore.server.decisions import batch, reference_writing
 from wscore.server.decisions import record as records
-from wscore.server.decisions.record import Record
+from wscore.server.decisions.record import Origin, Record
 from wscore.server.decisions.scoring_schemas import Batch, BatchOptions
 from wscore.server.jobs.task_context import Reply, TaskContext
 from wscore.server.models import store
 from wscore.server.models.store import StoredScorer
 
-# Scoring waits while one database row is written or erased, so larger bodies go in a blob.
-_MOST_BYTES_IN_A_ROW = 2 * MIB
-
 
 def score_batch(
-    work: TaskContext, model_id: str, origin: list[Any], options: dict[str, Any], arrow: bool
+    work: TaskContext, model: str, idempotency_key: str | None, options: dict[str, Any], arrow: bool
 ) -> Reply:
-    scorer = store.load_scorer(work.db, model_id)
     body = work.body.path.read_bytes()
+    origin = records.origin(work.caller.id, model, idempotency_key, body)
+    # A retry gets its first decision even if the alias has moved or the model has retired.
+    kept = records.first(work.db, origin) if idempotency_key else None
+    kept = kept or _decide(work, model, body, origin, BatchOptions(**options), arrow)
+    return Reply(kept.response, media_type=kept.media_type, headers=kept.headers)
+
+
+def _decide(
+    work: TaskContext, model: str, body: bytes, origin: Origin, options: BatchOptions, arrow: bool
+) -> Record:
+    store.require_active(found := store.find(work.db, model))
+    scorer = store.load_scorer(work.db, found.id)
     request = batch.parse(body)
     if request and request.dataset_id:
         body = _with_columns(work, scorer, request)
         request = batch.parse(body)
-    applicants = batch.read(scorer, body, request, BatchOptions(**options))
-    record = batch.decide(scorer, body, applicants, records.Origin(*origin), arrow=arrow)
-    kept = _keep(work, record, applicants.references)
-    return Reply(kept.response, media_type=kept.media_type, headers=kept.headers)
+    applicants = batch.read(scorer, body, request, options)
+    record = batch.decide(scorer, body, applicants, origin, arrow=arrow)
+    return _keep(work, record, applicants.references)
 
 
 def _keep(work: TaskContext, record: Record, cells: list[Any] | None) -> Record:
     """Commit the record, and return the one to answer with, which a retry may have made."""
     stored, column = record, record.reference_column
-    if column or len(record.request) + len(record.response) > _MOST_BYTES_IN_A_ROW:
+    # Scoring waits while one database row is written or erased, so larger bodies go in a blob.
+    if column or len(record.request) + len(record.response) > 2 * Pace(work.db).step_bytes:
         references = [reference_writing.of_values(cells or [], column)] if column else []
         blob_id = work.write_blob([record.request, record.response])
         reference_writing.write(work.db, blob_id, references)

@@ -3,8 +3,10 @@
 import asyncio
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Generic, TypeVar
+from functools import partial
+from queue import SimpleQueue
+from threading import Thread
+from typing import Generic, Protocol, TypeVar
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
@@ -16,6 +18,8 @@ from wscore.server.decisions.record import Record
 from wscore.server.problem_details import as_problem, database_is_away
 
 Item = TypeVar("Item")
+Results = Sequence[Record | Problem]
+Done = Callable[[Results], object]
 
 MAX_WAITING = 4_096
 MAX_WAITING_BYTES = 256 << 20
@@ -23,25 +27,40 @@ MAX_WAITING_BYTES = 256 << 20
 _STUCK_SECONDS = 3
 
 
+class Waiter(Protocol):
+    """A future, or whatever else takes the answer as one does."""
+
+    def cancelled(self) -> bool: ...
+    def set_result(self, record: Record, /) -> None: ...
+    def set_exception(self, problem: BaseException, /) -> None: ...
+
+
 class Writer:
     """One thread with one connection, which writes every decision of this process."""
 
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._thread = ThreadPoolExecutor(1, "decisions")
         self._connection: Connection | None = None
+        # Much cheaper for each group than an executor, with its futures and locks.
+        self._groups: SimpleQueue[tuple[Sequence[Record], Done] | None] = SimpleQueue()
+        self._thread = Thread(target=self._serve, name="decisions", daemon=True)
+        self._thread.start()
 
-    def write(self, group: Sequence[Record]) -> asyncio.Future[Sequence[Record | Problem]]:
-        return asyncio.get_running_loop().run_in_executor(self._thread, self._write, group)
+    def write(self, group: Sequence[Record], done: Done) -> None:
+        """`done` is called on the event loop, with what to answer for each record."""
+        loop = asyncio.get_running_loop()
+        self._groups.put((group, lambda results: loop.call_soon_threadsafe(done, results)))
 
     def close(self) -> None:
-        self._thread.submit(self._disconnect)
-        self._thread.shutdown()
+        self._groups.put(None)
+        self._thread.join()
 
-    def _write(self, group: Sequence[Record]) -> Sequence[Record | Problem]:
-        return _sparing_neighbours(self._insert, group)
+    def _serve(self) -> None:
+        for group, done in iter(self._groups.get, None):
+            done(_sparing_neighbours(self._insert, group))
+        self._disconnect()
 
-    def _insert(self, group: Sequence[Record]) -> Sequence[Record | Problem]:
+    def _insert(self, group: Sequence[Record]) -> Results:
         if self._connection is not None:
             try:
                 return records.write(self._connection, group)
@@ -62,22 +81,29 @@ class Writer:
 class GroupCommitter(Generic[Item]):
     """Turns waiting items into records a group at a time, and answers once they are committed."""
 
-    def __init__(
-        self, writer: Writer, prepare: Callable[[Sequence[Item]], Sequence[Record | Problem]]
-    ) -> None:
+    def __init__(self, writer: Writer, prepare: Callable[[Sequence[Item]], Results]) -> None:
         self._writer, self._prepare = writer, prepare
         self._items: list[Item] = []
-        self._futures: list[asyncio.Future[Record]] = []
+        self._waiters: list[Waiter] = []
         self._bytes = 0
-        self._draining: asyncio.Task[None] | None = None
+        self._is_busy = False
         self._group_began = 0.0
+
+    def __len__(self) -> int:
+        return len(self._items)
 
     def is_live(self) -> bool:
         return time.monotonic() - self._group_began < 0.5
 
     def submit(self, item: Item, size: int) -> asyncio.Future[Record]:
-        if self._draining is None:
-            self._draining = asyncio.create_task(self._drain())
+        future = asyncio.get_running_loop().create_future()
+        self.add(item, size, future)
+        return future
+
+    def add(self, item: Item, size: int, waiter: Waiter) -> None:
+        if not self._is_busy:
+            asyncio.get_running_loop().call_soon(self._begin_group)
+            self._is_busy = True
             self._group_began = time.monotonic()
         elif (
             len(self._items) >= MAX_WAITING
@@ -89,37 +115,36 @@ class GroupCommitter(Generic[Item]):
                 code="overloaded",
             )
         self._items.append(item)
-        self._futures.append(future := self._draining.get_loop().create_future())
+        self._waiters.append(waiter)
         self._bytes += size
-        return future
 
-    async def _drain(self) -> None:
-        while self._items:
-            items, futures = self._items, self._futures
-            self._items, self._futures, self._bytes = [], [], 0
-            self._group_began = time.monotonic()
-            try:
-                results = await self._commit(items)
-            except Exception as error:
-                results = [as_problem(error)] * len(items)
-            for future, result in zip(futures, results, strict=True):
-                if future.cancelled():
-                    continue
-                if isinstance(result, Record):
-                    future.set_result(result)
-                else:
-                    future.set_exception(result)
-        self._draining = None
-
-    async def _commit(self, items: list[Item]) -> list[Record | Problem]:
+    def _begin_group(self) -> None:
+        items, waiters = self._items, self._waiters
+        self._items, self._waiters, self._bytes = [], [], 0
+        self._group_began = time.monotonic()
         prepared = _sparing_neighbours(self._prepare, items)
-        kept = iter(await self._writer.write([r for r in prepared if isinstance(r, Record)]))
-        return [next(kept) if isinstance(result, Record) else result for result in prepared]
+        group = [result for result in prepared if isinstance(result, Record)]
+        self._writer.write(group, partial(self._end_group, waiters, prepared))
+
+    def _end_group(self, waiters: list[Waiter], prepared: Results, written: Results) -> None:
+        self._is_busy = bool(self._items)
+        if self._is_busy:
+            # The disk then works while these are answered.
+            self._begin_group()
+        kept = iter(written)
+        for waiter, candidate in zip(waiters, prepared, strict=True):
+            result = next(kept) if isinstance(candidate, Record) else candidate
+            if waiter.cancelled():
+                continue
+            if isinstance(result, Record):
+                waiter.set_result(result)
+            else:
+                waiter.set_exception(result)
 
 
 def _sparing_neighbours(
-    step: Callable[[Sequence[Item]], Sequence[Record | Problem]], items: Sequence[Item]
-) -> Sequence[Record | Problem]:
+    step: Callable[[Sequence[Item]], Results], items: Sequence[Item]
+) -> Results:
     """`step` of all the items. If it fails, each half is tried, until the bad ones stand alone."""
     try:
         return step(items)

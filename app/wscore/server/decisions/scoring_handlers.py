@@ -1,7 +1,6 @@
 """The two hot requests, from the body to the committed record."""
 
 from asyncio import to_thread
-from collections.abc import Awaitable, Callable
 
 from starlette.requests import Request
 from starlette.responses import Response
@@ -24,7 +23,6 @@ from wscore.server.web.state import State
 # A batch below both takes a few milliseconds, less than handing it to another process would.
 _INLINE_BYTES = MIB
 _INLINE_NUMBERS = 200_000
-Handler = Callable[[Request, str], Awaitable[Response]]
 
 
 async def score_one(request: Request, model: str) -> Response:
@@ -44,48 +42,46 @@ async def score_one(request: Request, model: str) -> Response:
 
 
 async def score_many(request: Request, model: str) -> Response:
-    state: State = request.scope["state"]["service"]
-    limit = state.settings.max_json_mib * MIB
-    body = await bodies.gather(bodies.blocks(request.scope, request.receive, limit), limit)
-    await state.turns.take(request.scope["state"]["caller"].id)
-    origin = _origin(request, model, body)
-    try:
-        return await _score_batch(request, model, body, origin)
-    except (Invalid, NotFound, Conflict):
-        if first := await _first_answer(state, origin):
-            return first
-        raise
-
-
-async def _score_batch(request: Request, model: str, body: bytes, origin: Origin) -> Response:
     call = CallContext(request)
-    scorer = await _scorers(request).scorer(model)
-    options = validate(BatchOptions, _query_options(request, body))
-    accept = header(request.scope, b"accept") or ""
-    arrow = "arrow" in accept or (records.is_arrow(body) and "json" not in accept)
-    if applicants := _read_if_small(scorer, body, options):
-        record = batch.decide(scorer, body, applicants, origin, arrow=arrow)
-        return _respond(await _recorder(request).batches.submit(record, 2 * len(body)))
+    state, accept = call.state, header(request.scope, b"accept") or ""
+    # While applicants are being scored, a batch may hold the event loop for less time.
+    share = 4 if state.is_scoring() else 1
+    rest = bodies.blocks(request.scope, request.receive, state.settings.max_json_mib * MIB)
+    start = await bodies.gather(rest, _INLINE_BYTES // share)
+    options = validate(BatchOptions, _query_options(request, start))
+    arrow = "arrow" in accept or (records.is_arrow(start) and "json" not in accept)
+    if len(start) <= _INLINE_BYTES // share:
+        await state.turns.take(call.caller.id)
+        origin = _origin(request, model, start)
+        try:
+            scorer = await _scorers(request).scorer(model)
+            if applicants := _read_if_small(scorer, start, options, _INLINE_NUMBERS // share):
+                record = batch.decide(scorer, start, applicants, origin, arrow=arrow)
+                return _respond(await _recorder(request).batches.submit(record, 2 * len(start)))
+        except (Invalid, NotFound, Conflict):
+            if first := await _first_answer(state, origin):
+                return first
+            raise
     return await call.run_on_body(
         "wscore.server.decisions.batch_tasks:score_batch",
-        bodies.chained(body),
-        model_id=scorer.id,
-        origin=list(origin),
+        bodies.chained(start, rest),
+        model=model,
+        idempotency_key=header(request.scope, b"idempotency-key"),
         options=options.model_dump(),
         arrow=arrow,
     )
 
 
 def _read_if_small(
-    scorer: StoredScorer, body: bytes, options: BatchOptions
+    scorer: StoredScorer, body: bytes, options: BatchOptions, most_numbers: int
 ) -> batch.Applicants | None:
-    if len(body) > _INLINE_BYTES or batch.may_be_compressed(body):
+    if batch.may_be_compressed(body):
         return None
     parsed = batch.parse(body)
     if (parsed and parsed.dataset_id) or (parsed or options).reference_column:
         return None
     try:
-        return batch.read(scorer, body, parsed, options, _INLINE_NUMBERS)
+        return batch.read(scorer, body, parsed, options, most_numbers)
     except TooLarge:
         return None
 

@@ -13,7 +13,7 @@ from wscore.parsing import parse_json, validate
 from wscore.server.decisions import row_sets
 from wscore.server.decisions.record import Origin, Record
 from wscore.server.decisions.scoring_schemas import ScoreOptions
-from wscore.server.ids import new_id
+from wscore.server.ids import new_ids
 from wscore.server.models.store import StoredScorer
 
 
@@ -56,16 +56,21 @@ def decide(waiting: Sequence[tuple[Applicant, Origin]]) -> list[Record | Problem
     for place, (applicant, _) in enumerate(waiting):
         groups.setdefault((applicant.scorer, applicant.canonical), []).append(place)
     records: list[Any] = [None] * len(waiting)
+    ids = new_ids(len(waiting))
     for places in groups.values():
         for place, result in zip(places, answer([waiting[p][0] for p in places]), strict=True):
             records[place] = (
-                result if isinstance(result, Problem) else _record(*waiting[place], result)
+                result
+                if isinstance(result, Problem)
+                else _record(ids[place], *waiting[place], result)
             )
     return records
 
 
-def _record(applicant: Applicant, origin: Origin, result: answers.Answer) -> Record:
-    result["decision_id"] = decision_id = new_id()
+def _record(
+    decision_id: str, applicant: Applicant, origin: Origin, result: answers.Answer
+) -> Record:
+    result["decision_id"] = decision_id
     credit = result.get("credit")
     return Record(
         decision_id,

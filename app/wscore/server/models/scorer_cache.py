@@ -24,6 +24,7 @@ class ScorerCache:
         # A model never changes; only what a name means, and whether it is retired, can.
         self._names = TtlCache(partial(self._resolve, db))
         self.scorer = self._names.get
+        self.cached_scorer = self._names.cached
         self.forget_names = self._names.forget
 
     def _resolve(self, db: Database, model: str) -> StoredScorer:

@@ -13,7 +13,7 @@ from wscore.server.web.headers import header
 from wscore.server.web.problems import UnsupportedMediaType
 
 # Parsing more than this holds up other requests noticeably.
-_QUICK_BYTES = 16 << 10
+QUICK_BYTES = 16 << 10
 
 
 def check_headers(scope: Scope, limit: int) -> None:
@@ -52,7 +52,7 @@ async def read_small(scope: Scope, receive: Receive) -> bytes:
         body += await gather(blocks(scope, receive, MAX_SINGLE_BODY_BYTES, len(body)))
     else:
         await identify(scope)
-    if len(body) > _QUICK_BYTES:
+    if len(body) > QUICK_BYTES:
         await scope["state"]["service"].turns.take(scope["state"]["caller"].id)
     return body
 
@@ -67,11 +67,10 @@ async def gather(source: AsyncIterator[bytes], most: int = MAX_SINGLE_BODY_BYTES
     return bytes(held)
 
 
-async def chained(start: bytes, rest: AsyncIterator[bytes] | None = None) -> AsyncIterator[bytes]:
+async def chained(start: bytes, rest: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
     yield start
-    if rest:
-        async for block in rest:
-            yield block
+    async for block in rest:
+        yield block
 
 
 def _opened(message: Message, size: int, limit: int) -> tuple[bytes, bool]:

@@ -18,7 +18,7 @@ from wscore.server.jobs.pool import TaskRequest
 from wscore.server.jobs.task_context import Reply
 from wscore.server.web import bodies
 from wscore.server.web.access import identify
-from wscore.server.web.request_logging import MUST_FINISH
+from wscore.server.web.outer_layer import MUST_FINISH
 from wscore.server.web.state import State
 
 

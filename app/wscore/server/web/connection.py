@@ -9,7 +9,7 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResp
 
 from wscore.errors import Invalid, Problem
 from wscore.limits import MAX_SINGLE_BODY_BYTES
-from wscore.server.web.request_logging import CUT_OFF, MUST_FINISH
+from wscore.server.web.outer_layer import CUT_OFF, MUST_FINISH
 
 MAX_HEAD_BYTES = 128 << 10
 MAX_HEADERS = 200
@@ -21,14 +21,13 @@ _HEADER_BYTES = 150
 
 
 class Connection(HttpToolsProtocol):
-    # The request that is being answered, or was last. `cycle` is the one that was last parsed.
+    # The request that is being answered. `cycle` is the one that was last parsed.
     answering: RequestResponseCycle | None = None
     # Seconds that the server has waited for the client since it last made progress.
     waited = 0.0
-    # Between requests.
-    is_idle = False
 
     _task: asyncio.Task[None]
+    _is_parsing = False
     _progress = 0
     _unsent = 0
     # Since the last byte of any body.
@@ -37,20 +36,32 @@ class Connection(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self.headers = []
+        self.url, self.headers = b"", []
         self._watchdog = self.app_state["watchdog"]
         self._watchdog.add(self)
 
     def connection_lost(self, exc: Exception | None) -> None:
         super().connection_lost(exc)
         self._watchdog.discard(self)
-        if self.answering and self.is_busy:
+        if self.answering:
             self.answering.disconnected = True
             self._cancel(self.answering, Invalid("The client hung up.", code="client_gone"))
 
     @property
     def is_busy(self) -> bool:
-        return self.answering is not None and not self.answering.response_complete
+        return self.answering is not None
+
+    @property
+    def is_idle(self) -> bool:
+        """Between two requests, with the first one's answer sent."""
+        unfinished = self._is_parsing or self.is_busy or self.transport.get_write_buffer_size()
+        return bool(self.url) and not unfinished
+
+    @property
+    def key_id(self) -> str | None:
+        cycle = self.answering or self.cycle
+        caller = cycle and cycle.scope["state"].get("caller")
+        return caller.id if caller else None
 
     def cut_off(self, problem: Problem) -> None:
         """Close, after answering the request under way with `problem` if that is still possible."""
@@ -87,6 +98,8 @@ class Connection(HttpToolsProtocol):
             self.waited += seconds
 
     def _awaits_body(self) -> bool:
+        if self.answering is None:
+            return False
         held_back = self.flow.read_paused or self.cycle.waiting_for_100_continue
         return self.cycle.more_body and not held_back
 
@@ -125,7 +138,7 @@ class Connection(HttpToolsProtocol):
 
     def _refuse(self, status: HTTPStatus) -> None:
         """What cannot be parsed is answered in plain text."""
-        if not (self.answering and self.is_busy and self.answering.response_started):
+        if not (self.answering and self.answering.response_started):
             self.transport.write(
                 f"HTTP/1.1 {status.value} {status.phrase}\r\ncontent-type: text/plain\r\n"
                 f"content-length: {len(status.phrase)}\r\nconnection: close\r\n\r\n"
@@ -136,12 +149,18 @@ class Connection(HttpToolsProtocol):
     def on_message_begin(self) -> None:
         if len(self.pipeline) >= MAX_PIPELINED:
             raise httptools.HttpParserError("too many requests were sent ahead")
-        super().on_message_begin()
-        if self.is_idle:
-            self.is_idle, self.waited, self._request_bytes = False, 0, self._head_bytes
+        if not self.pipeline:
+            self._request_bytes = self._head_bytes
+        self.url, self.headers, self.expect_100_continue = b"", [], False
+        self.waited, self._is_parsing = 0, True
 
     def on_headers_complete(self) -> None:
         if not self.parser.should_upgrade():
+            # The scope is made only now, since a subclass may do without one.
+            parsed = self.url, self.headers, self.expect_100_continue
+            super().on_message_begin()
+            self.url, self.headers, self.expect_100_continue = parsed
+            self.scope["headers"] = self.headers
             super().on_headers_complete()
 
     def on_body(self, body: bytes) -> None:
@@ -153,10 +172,9 @@ class Connection(HttpToolsProtocol):
 
     def on_message_complete(self) -> None:
         if not self.parser.should_upgrade():
-            self._head_bytes = 0
+            self._is_parsing, self._head_bytes = False, 0
             self.cycle.more_body = False
             self.cycle.message_event.set()
-            self.is_idle = self.cycle.response_complete
             if not self.pipeline:
                 # Only a connection that is being read can be seen to close.
                 self.flow.resume_reading()
@@ -169,11 +187,8 @@ class Connection(HttpToolsProtocol):
 
     def on_response_complete(self) -> None:
         """Uvicorn's own would start a timer for each request; the watchdog needs none."""
-        if self.transport.is_closing():
-            return
-        self.waited = 0
-        self.flow.resume_reading()
-        if self.pipeline:
-            self._start_asgi_task(*self.pipeline.pop())
-        elif self.scope is self.cycle.scope:
-            self.is_idle = not self.cycle.more_body
+        self.answering, self.waited = None, 0
+        if not self.transport.is_closing():
+            self.flow.resume_reading()
+            if self.pipeline:
+                self._start_asgi_task(*self.pipeline.pop())

@@ -45,12 +45,8 @@ def publish(**load: int) -> None:
 
 
 @cache
-def _timer(method: str, route: str, status: int) -> Histogram:
+def request_timer(method: str, route: str, status: int) -> Histogram:
     return _REQUESTS.labels(method, route, status)
-
-
-def count_request(method: str, route: str, status: int, seconds: float) -> None:
-    _timer(method, route, status).observe(seconds)
 
 
 class _DatabaseFigures:

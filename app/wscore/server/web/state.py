@@ -12,6 +12,7 @@ from wscore.server.jobs.scratch import Scratch
 from wscore.server.jobs.shares import Places, Slots, Turns
 from wscore.server.settings import Settings
 from wscore.server.ttl_cache import TtlCache
+from wscore.server.web.request_log import RequestLog
 
 MAX_OPEN_TASKS = 128
 
@@ -31,6 +32,7 @@ class State:
         self.scratch = Scratch(settings.scratch_dir)
         self.pool = Pool(settings, is_scoring)
         self.runner = Runner(db, self.pool, self.scratch)
+        self.request_log = RequestLog(logs_all=settings.log_level == "info")
         self.is_scoring = is_scoring
         self.task_places = Places(MAX_OPEN_TASKS)
         self.task_slots = Slots(settings.task_slots, spare=1)

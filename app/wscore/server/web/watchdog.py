@@ -3,12 +3,13 @@
 import asyncio
 import resource
 from collections import defaultdict
-from contextlib import suppress
+from typing import Any
 
 from wscore.errors import Unauthorized, Unavailable
 from wscore.limits import MIB
 from wscore.server.web.access import identify
 from wscore.server.web.connection import Connection
+from wscore.server.web.outer_layer import shutting_down
 from wscore.server.web.problems import RequestTimeout
 from wscore.server.web.state import State
 
@@ -45,29 +46,35 @@ class Watchdog:
             await asyncio.sleep(_ROUND_SECONDS)
             for connection in list(self.connections):
                 connection.count_wait(_ROUND_SECONDS)
-                is_idle = connection.is_idle and not connection.transport.get_write_buffer_size()
-                if connection.waited > (_IDLE_SECONDS if is_idle else patience):
+                if connection.waited > (_IDLE_SECONDS if connection.is_idle else patience):
                     connection.cut_off(RequestTimeout(late))
             self._shed()
 
     async def follow_revocations(self) -> None:
         while True:
             await asyncio.sleep(_ROUND_SECONDS)
-            for key_id, connections in self._by_key().items():
-                busy = [each for each in connections if each.is_busy]
-                if key_id and busy:
-                    # If the database is away, the requests will find that out themselves.
-                    with suppress(Exception):
-                        await self._check_key(key_id, busy[0])
+            for key_id, scope in dict(self._admitted().values()).items():
+                try:
+                    await identify(scope)
+                except Unauthorized as refusal:
+                    for connection, (its_key_id, _) in self._admitted().items():
+                        if its_key_id == key_id:
+                            connection.cut_off(refusal)
+                except Exception:
+                    # The database is away, which the requests will find out themselves.
+                    break
 
-    async def _check_key(self, key_id: str, example: Connection) -> None:
-        if example.answering and _key_id(example) == key_id:
-            try:
-                await identify(dict(example.answering.scope))
-            except Unauthorized as refusal:
-                for connection in self._by_key()[key_id]:
-                    if connection.is_busy:
-                        connection.cut_off(refusal)
+    def _admitted(self) -> dict[Connection, tuple[str, Any]]:
+        """The key's id and the scope of each request under way."""
+        return {
+            each: (scope["state"]["caller"].id, scope)
+            for each in self.connections
+            if each.answering and "caller" in (scope := each.answering.scope)["state"]
+        }
+
+    def close(self) -> None:
+        for connection in list(self.connections):
+            connection.cut_off(shutting_down())
 
     def _shed(self) -> None:
         """The key that holds the most loses the connections that have stalled the longest.
@@ -77,7 +84,10 @@ class Watchdog:
         excess = sum(sizes.values()) - MAX_HELD_BYTES
         if excess <= 0:
             return
-        groups = [sorted(some, key=lambda each: each.waited) for some in self._by_key().values()]
+        by_key = defaultdict(list)
+        for connection in sorted(sizes, key=lambda each: each.waited):
+            by_key[connection.key_id].append(connection)
+        groups = list(by_key.values())
         totals = [sum(sizes[each] for each in group) for group in groups]
         while excess > 0:
             largest = totals.index(max(totals))
@@ -87,17 +97,6 @@ class Watchdog:
             connection.cut_off(
                 Unavailable("Too many requests are open at once. Try again.", code="overloaded")
             )
-
-    def _by_key(self) -> defaultdict[str | None, list[Connection]]:
-        groups = defaultdict(list)
-        for connection in self.connections:
-            groups[_key_id(connection)].append(connection)
-        return groups
-
-
-def _key_id(connection: Connection) -> str | None:
-    caller = connection.answering and connection.answering.scope["state"].get("caller")
-    return caller.id if caller else None
 
 
 def _room_for_connections() -> int:
