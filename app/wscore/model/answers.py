@@ -6,10 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wscore.model.scorer import Scored, Scorer
+from wscore.model.texts import Texts
 from wscore.stats.arrays import Bools, Floats
 from wscore.tabular.labels import unique_names
 
 Answer = dict[str, Any]
+# What stands for null, by the kind of array: objects, floats, or the codes of texts.
+_NULLS = {"O": None, "f": np.nan, "i": -1}
 
 
 def by_row(scorer: Scorer, raw: Floats, scored: Scored, model_id: str) -> list[Answer]:
@@ -74,9 +77,9 @@ def by_column(scorer: Scorer, scored: Scored) -> Answer:
     return answer
 
 
-def flat(scorer: Scorer, scored: Scored, first_row: int = 1) -> dict[str, NDArray[Any]]:
-    """Columns for a file or Arrow: floats with NaN for null, or objects with text or None."""
-    named: dict[str, NDArray[Any]] = {"class": scorer.labels[scored.decided]}
+def flat(scorer: Scorer, scored: Scored, first_row: int = 1) -> dict[str, Floats | Texts]:
+    """Columns for a file or Arrow. NaN stands for null among numbers."""
+    named: dict[str, Floats | Texts] = {"class": Texts(scorer.classes, scored.decided)}
     for prefix, names, matrix in (
         # The pairs (a, b_vs_c) and (a_vs_b, c) read alike.
         ("w", unique_names(f"{i}_vs_{j}" for i, j in scorer.pairs), scored.w),
@@ -88,19 +91,20 @@ def flat(scorer: Scorer, scored: Scored, first_row: int = 1) -> dict[str, NDArra
             named |= {f"{prefix}_{n}": column for n, column in zip(names, matrix.T, strict=False)}
     if scorer.assessor and scored.credit:
         named |= scorer.assessor.flat_columns(scored.credit)
-    named = {name: _spread(column, scored.good) for name, column in named.items()}
-    errors = named["error"] = np.empty(len(named["class"]), dtype=object)
+    errors: dict[int, list[str]] = {}
     for fault in scored.faults:
-        row = (fault.row or 0) - first_row
-        errors[row] = f"{errors[row]} {fault.message}" if errors[row] else fault.message
-    return named
+        errors.setdefault((fault.row or 0) - first_row, []).append(fault.message)
+    codes = np.full(len(scored.decided if scored.good is None else scored.good), -1)
+    codes[list(errors)] = np.arange(len(errors))
+    whole: dict[str, Floats | Texts] = _spread_all(named, scored.good)
+    return whole | {"error": Texts(list(map(" ".join, errors.values())), codes)}
 
 
 def _spread(column: NDArray[Any], good: Bools | None) -> NDArray[Any]:
     """Put the good rows' values back among all the rows."""
     if good is None:
         return column
-    whole = np.full(len(good), None if column.dtype == object else np.nan, dtype=column.dtype)
+    whole = np.full(len(good), _NULLS[column.dtype.kind], dtype=column.dtype)
     whole[good] = column
     return whole
 
@@ -108,6 +112,8 @@ def _spread(column: NDArray[Any], good: Bools | None) -> NDArray[Any]:
 def _spread_all(value: Any, good: Bools | None) -> Any:
     if isinstance(value, dict):
         return {name: _spread_all(item, good) for name, item in value.items()}
+    if isinstance(value, Texts):
+        return Texts(value.values, _spread(value.codes, good))
     if isinstance(value, list) and good is not None:
         return _spread(np.fromiter(value, dtype=object), good).tolist()
     return _spread(value, good)

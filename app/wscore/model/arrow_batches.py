@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from wscore.errors import Fault, Invalid, TooLarge, listing
 from wscore.limits import MAX_MAGNITUDE, MAX_NAME_LENGTH, MIB
 from wscore.model.cells import CellReader
 from wscore.model.scorer import Scorer
+from wscore.model.texts import Texts
 from wscore.stats.arrays import Bools, Floats, Ints
 from wscore.tabular.compression import check_expansion
 from wscore.tabular.single_precision import as_decimals
@@ -190,10 +190,12 @@ def _plain(scalars: Any, kind: pa.DataType) -> list[Any]:
     return list(cells)
 
 
-def write(named: dict[str, NDArray[Any]]) -> bytes:
-    """An IPC stream of float columns with NaN for null, and object columns of text."""
+def write(named: dict[str, Floats | Texts]) -> bytes:
+    """An IPC stream. NaN stands for null among numbers."""
     arrays = [
-        pa.array(column, pa.string() if column.dtype == object else None, from_pandas=True)
+        pa.array(column.objects(), pa.string())
+        if isinstance(column, Texts)
+        else pa.array(column, from_pandas=True)
         for column in named.values()
     ]
     batch, sink = pa.record_batch(arrays, list(named)), pa.BufferOutputStream()

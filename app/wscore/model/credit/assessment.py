@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from wscore.model.credit.contributions import Contributions
 from wscore.model.credit.overrides import Overrides
@@ -15,6 +14,7 @@ from wscore.model.credit.reasons import ReasonBook
 from wscore.model.credit.schemas import OUTCOMES, REFER
 from wscore.model.design import Design
 from wscore.model.document import ModelDocument
+from wscore.model.texts import Texts
 from wscore.stats.arrays import Floats, Ints
 from wscore.stats.calibration import logistic
 from wscore.stats.rule import UNDECIDED, Rule
@@ -22,7 +22,6 @@ from wscore.stats.rule import UNDECIDED, Rule
 Note = dict[str, str] | None
 # Positions in an assessor's notes.
 NO_NOTE, APPROVED_BAD, DECLINED_GOOD, BETWEEN, TIE = range(5)
-_OUTCOMES = np.array(OUTCOMES, dtype=object)
 
 
 @dataclass(slots=True)
@@ -115,7 +114,7 @@ class Assessor:
                 "probability_of_default": probability,
                 "points": points,
                 "outcome": OUTCOMES[outcome],
-                "reasons": reasons,
+                "reasons": self.book.listed(reasons, parts),
                 "note": assessment.notes[note],
                 "average_points": self.average_points,
                 "contributions": dict(zip(self._names, parts, strict=False)),
@@ -125,7 +124,7 @@ class Assessor:
                 assessment.points.tolist(),
                 assessment.outcome.tolist(),
                 assessment.note.tolist(),
-                self.book.listed(assessment.reasons, assessment.contributions),
+                assessment.reasons.tolist(),
                 assessment.contributions.tolist(),
                 strict=True,
             )
@@ -137,25 +136,24 @@ class Assessor:
         return {
             "probability_of_default": assessment.probability,
             "points": assessment.points,
-            "outcome": _OUTCOMES[assessment.outcome].tolist(),
-            "reasons": self.book.listed(assessment.reasons, parts),
+            "outcome": Texts(OUTCOMES, assessment.outcome).objects().tolist(),
+            "reasons": list(map(self.book.listed, assessment.reasons.tolist(), parts.tolist())),
             "note": np.array(assessment.notes, dtype=object)[assessment.note].tolist(),
             "average_points": np.full(len(parts), self.average_points),
             "contributions": dict(zip(self._names, parts.T.copy(), strict=True)),
         }
 
-    def flat_columns(self, assessment: Assessment) -> dict[str, NDArray[Any]]:
-        """Columns for a file. Text comes as object arrays, with None where there is none."""
-        notes = np.array([note and note["message"] for note in assessment.notes], dtype=object)
+    def flat_columns(self, assessment: Assessment) -> dict[str, Floats | Texts]:
+        """Columns for a file."""
         return {
             "probability_of_default": assessment.probability,
             "points": assessment.points,
-            "outcome": _OUTCOMES[assessment.outcome],
+            "outcome": Texts(OUTCOMES, assessment.outcome),
             **{
-                name: np.array([*texts, None], dtype=object)[assessment.reasons[:, rank]]
+                name: Texts(texts, assessment.reasons[:, rank])
                 for name, rank, texts in self.book.file_columns()
             },
-            "note": notes[assessment.note],
+            "note": Texts([n["message"] if n else None for n in assessment.notes], assessment.note),
         }
 
     def _write_notes(self, document: ModelDocument) -> list[Note]:

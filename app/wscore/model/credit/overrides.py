@@ -93,11 +93,11 @@ class Overrides:
         if len(self.widened):
             blocks.append(self.unseen(raw))
         if self._has_gaps:
-            gaps = np.isnan(raw.take(self._used, axis=1)).sum(axis=1, keepdims=True)
+            gaps = np.isnan(raw.T.take(self._used, axis=0)).sum(axis=0)[:, None]
             blocks.append(gaps > len(self._used) - self._credit.least_filled)
         else:
             blocks.append(np.zeros((len(raw), 1), np.bool_))
-        numbers = raw.take(self._limited, axis=1)
+        numbers = raw.T.take(self._limited, axis=0).T
         outside = (numbers < self._lowest) | (numbers > self._highest)
         if self._special and np.count_nonzero(outside):
             for at, codes in self._special:

@@ -1,6 +1,7 @@
 """What an applicant is told about each field and rule that counts against them."""
 
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,8 @@ MAX_REASONS = 4
 NO_REASON = -1
 # A field that costs fewer points than this costs only rounding error.
 LEAST_COST = 1e-9
+# So that the working arrays stay in the processor's cache.
+_ROWS_AT_ONCE = 2_000
 
 # The end of a reason's code, and the end of its text.
 Wording = tuple[str, str]
@@ -56,48 +59,59 @@ class ReasonBook:
             profile = _Profile(document.features[field], terms, own, parts, credit)
             self.fields.append(self._add(document.features[field], profile))
             places += [place] * (len(self.reasons) - len(places))
-        self._rule_count, self._places = len(rules), np.array([*places, 0])
+        self._rule_count, self._places = len(rules), places
         self.width = min(MAX_REASONS, len(rules) + len(self.fields))
 
         # A field's cell is its first one, plus its level or the edges that its value has passed.
-        # The first edge is -inf, which only a gap does not pass.
-        cells = [[f.gap, *f.ranges] for f in self.fields]
+        # The first edge is -inf, which only a gap does not pass, and nothing passes NaN.
+        cells = [[field.gap, *field.ranges] for field in self.fields]
         edges = [[-np.inf, *([] if f.feature.levels else f.edges)] for f in self.fields]
-        self._cells, self._edges = np.concatenate(cells), np.concatenate(edges)
-        self._first_cells, self._first_edges = (_starts(each) for each in (cells, edges))
-        self._edge_columns = parts.fields.repeat(list(map(len, edges)))
-        self._columns = parts.fields
-        levels = np.array([len(f.feature.levels or []) for f in self.fields], np.float64)
-        self._levels = levels if levels.any() else None
+        self._cells, self._columns = np.concatenate(cells), parts.fields
+        self._first_cells = np.cumsum([0, *map(len, cells[:-1])])[:, None]
+        self._edges = np.array(list(zip_longest(*edges, fillvalue=np.nan)))[:, :, None]
+        levels = np.array([len(field.feature.levels or []) for field in self.fields], np.float64)
+        self._categories = np.flatnonzero(levels)
+        self._level_counts = levels[self._categories, None]
 
     def choose(self, raw: Floats, contributions: Floats, rules: Bools | None) -> Ints:
         """(n, `width`) positions in the book. `rules` says which rules apply to each row."""
-        passed = raw.take(self._edge_columns, axis=1) >= self._edges
-        cells = np.add.reduceat(passed, self._first_edges, axis=1, dtype=np.int64)
-        cells += self._first_cells
-        if self._levels is not None:
-            levels = np.fmax(raw.take(self._columns, axis=1), 0)
-            cells += np.minimum(levels, self._levels, out=levels).astype(np.int64)
-        reasons = self._cells.take(cells)
-        reasons[contributions > -LEAST_COST] = NO_REASON
-        costs = np.where(reasons == NO_REASON, 0.0, contributions)
-        if rules is not None:
-            reasons = np.hstack([np.where(rules, np.arange(self._rule_count), NO_REASON), reasons])
+        if len(raw) > _ROWS_AT_ONCE:
+            parts = (slice(at, at + _ROWS_AT_ONCE) for at in range(0, len(raw), _ROWS_AT_ONCE))
+            return np.vstack(
+                [
+                    self.choose(raw[p], contributions[p], None if rules is None else rules[p])
+                    for p in parts
+                ]
+            )
+        values = raw.take(self._columns, axis=1).T.copy()
+        cells = np.add.reduce(values >= self._edges, dtype=np.int16) + self._first_cells
+        if len(self._categories):
+            levels = np.fmax(values.take(self._categories, axis=0), 0)
+            cells[self._categories] += np.minimum(levels, self._level_counts).astype(np.int64)
+        reasons = self._cells.take(cells.T)
+        costs = contributions * (reasons != NO_REASON)
+        if rules is not None and self._rule_count:
+            reasons = np.hstack(
+                [np.broadcast_to(np.arange(self._rule_count), rules.shape), reasons]
+            )
             costs = np.hstack([np.where(rules, -np.inf, 0.0), costs])
-        costliest = costs.argsort(axis=1, kind="stable")[:, : self.width]
-        chosen: Ints = reasons[np.arange(len(raw))[:, None], costliest]
+        costliest = costs.argsort(kind="stable")[:, : self.width]
+        costliest = costliest + np.arange(0, costs.size, costs.shape[1])[:, None]
+        chosen: Ints = reasons.take(costliest)
+        chosen[costs.take(costliest) > -LEAST_COST] = NO_REASON
         return chosen
 
-    def listed(self, chosen: Ints, contributions: Floats) -> list[list[dict[str, Any]]]:
-        """Each row's list of `Reason`s."""
-        rows, ranks = np.nonzero(chosen != NO_REASON)
-        found = chosen[rows, ranks]
-        points = contributions[rows, self._places[found]]
-        lists: list[list[dict[str, Any]]] = [[] for _ in range(len(chosen))]
-        reasons, rules = self.reasons, self._rule_count
-        for row, at, cost in zip(rows.tolist(), found.tolist(), points.tolist(), strict=True):
-            lists[row].append({**reasons[at], "points": None if at < rules else cost})
-        return lists
+    def listed(self, chosen: list[int], contributions: list[float]) -> list[dict[str, Any]]:
+        """One row's `Reason`s."""
+        listed = []
+        for at in chosen:
+            if at != NO_REASON:
+                reason: dict[str, Any] = self.reasons[at].copy()
+                reason["points"] = (
+                    None if at < self._rule_count else contributions[self._places[at]]
+                )
+                listed.append(reason)
+        return listed
 
     def file_columns(self) -> list[tuple[str, int, list[str]]]:
         """For each column of a scored file: its name, its rank, and its text for each reason."""
@@ -194,10 +208,6 @@ class _Profile:
 def _is_least(risks: Floats) -> Bools:
     least: Bools = risks <= risks.min() + 1e-12
     return least
-
-
-def _starts(lists: list[list[Any]]) -> Ints:
-    return np.cumsum([0, *map(len, lists[:-1])])
 
 
 def _rule_reason(rule: LendingRule) -> dict[str, str]:
