@@ -63,6 +63,7 @@ def written(write):
 
 
 TEXT = as_text()
+SUMS = [None, round(CLEAN["income"].sum(), 2), None, CLEAN["loans"].sum(), None, None]
 FORMS = {
     "clean": TEXT,
     "tabs": as_text(delimiter="\t"),
@@ -72,10 +73,10 @@ FORMS = {
     "quoted decimal commas": as_text(grouped("", ",")),
     "thousands commas": as_text(grouped(",", ".")),
     "thousands points": as_text(grouped(".", ","), delimiter=";"),
-    "thousands spaces": as_text(grouped("\xa0", ","), delimiter=";").encode("cp1250"),
+    "thousands spaces": as_text(grouped("\xa0", ","), delimiter=";"),
     "thousands apostrophes": as_text(grouped("'", ".")),
     "dollars": as_text(lambda number: f"${number:,}" if number >= 0 else f"(${-number:,})"),
-    "złoty": as_text(lambda n: grouped(" ", ",")(n) + " zł", delimiter=";").encode("cp1250"),
+    "złoty": as_text(lambda n: grouped(" ", ",")(n) + " zł", delimiter=";"),
     "percent": as_text(lambda number: f"{number}%"),
     "exponents": as_text(lambda number: f"{number:.17E}"),
     "all quoted": as_text(quoting=csv.QUOTE_ALL),
@@ -92,6 +93,18 @@ FORMS = {
     "empty columns": "".join(f",{line},,\n" for line in TEXT.splitlines()),
     "row numbers": "".join(f"{row or ''},{line}\n" for row, line in enumerate(TEXT.splitlines())),
     "totals": TEXT + "Total,123456,,99,,\n",
+    "notes below": TEXT + "\n\nLent in March: 734,000\nSource,the loan book\n",
+    "a note below": TEXT + "Printed on 1 April 2024,,,,,\n",
+    "sums below": TEXT + as_text(header=SUMS, rows=[]),
+    "sums in another language": as_text(
+        grouped(".", ","), rows=[*ROWS, ["Yhteensä", *SUMS[1:]]], delimiter=";"
+    ),
+    "R's table": as_text(
+        rows=[[str(number), *row] for number, row in enumerate(ROWS, 1)],
+        gap="NA",
+        delimiter=" ",
+        quoting=csv.QUOTE_ALL,
+    ),
     "stray spaces": TEXT.replace(",", " , "),
     "spaces before quotes": as_text(quoting=csv.QUOTE_ALL).replace(",", ", "),
     "NA": as_text(gap="NA"),
@@ -103,6 +116,8 @@ FORMS = {
     "arrow": written(CLEAN.write_ipc),
     "arrow stream": written(CLEAN.write_ipc_stream),
     "json lines": CLEAN.write_ndjson(),
+    "json array": json.dumps(CLEAN.to_dicts(), indent=2),
+    "json lines with NaN": "\n".join(map(json.dumps, CLEAN.to_pandas().to_dict("records"))),
     "sparse json lines": "\ufeff"
     + "\r\n\r\n".join(
         json.dumps({key: value for key, value in row.items() if value is not None})

@@ -2,10 +2,9 @@
 
 import hashlib
 from datetime import datetime
+from pathlib import Path
 
 import numpy as np
-import polars as pl
-import pyreadstat
 import pytest
 
 from tests.tabular.forms import (
@@ -32,7 +31,9 @@ def test_reads_as_the_clean_file(read, form):
         assert column.model_copy(update={"gaps": clean.gaps, "percent": None}) == clean
 
 
-@pytest.mark.parametrize("form", ["clean", "empty rows", "thousands points", "totals"])
+@pytest.mark.parametrize(
+    "form", ["clean", "empty rows", "thousands points", "totals", "notes below"]
+)
 def test_block_boundaries_change_nothing(read, monkeypatch, form):
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 700)
     assert [list(row) for row in frame_of(read(FORMS[form])).rows()] == ROWS
@@ -52,13 +53,13 @@ def test_summary_hash_and_layout(read):
     assert (table.row_count, ratio.missing) == (120, 120 - len(present))
     assert (ratio.low, ratio.high) == (min(present), max(present))
     assert ratio.mean == pytest.approx(np.mean(present.to_list()))
-    assert table.sha256 == hashlib.sha256(FORMS["złoty"]).hexdigest()
+    assert table.sha256 == hashlib.sha256(FORMS["złoty"].encode()).hexdigest()
     assert table.notes[0] == (
-        "Read as csv, encoding 'windows-1250', separator ';', decimal ',', header row 1."
+        "Read as csv, encoding 'utf-8', separator ';', decimal ',', header row 1."
     )
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "legacy"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32", "legacy"])
 @pytest.mark.parametrize(
     ("legacy", "header", "labels"),
     [
@@ -70,14 +71,20 @@ def test_summary_hash_and_layout(read):
 )
 def test_polish_and_chinese(read, encoding, legacy, header, labels):
     text = as_text(header=header, rows=[[row, labels[row % 2]] for row in range(200)])
-    table = read(text.encode(legacy if encoding == "legacy" else encoding))
+    if encoding == "legacy":
+        with pytest.raises(Invalid, match=r"read\.encoding.*windows-1250.*gb18030") as refusal:
+            read(text.encode(legacy))
+        assert refusal.value.errors[0].field == "read.encoding"
+    # A byte-order mark overrules the option.
+    table = read(text.encode(legacy if encoding == "legacy" else encoding), encoding=legacy)
     assert [column.name for column in table.columns] == header
     assert table.columns[1].levels == dict.fromkeys(labels, 100)
 
 
 def test_encoding_that_shows_only_late(read):
     text = "n,city\n" + "1,Opole\n" * 60_000 + "2,Łódź\n"
-    assert cells(read(text.encode("cp1250")), "city")[-1] == "Łódź"
+    with pytest.raises(Invalid, match=r"read\.encoding"):
+        read(text.encode("cp1250"))
 
 
 def test_levels_merge_in_their_commonest_spelling_whatever_the_order(read):
@@ -133,7 +140,17 @@ def test_a_late_row_can_change_how_a_column_is_read(read, monkeypatch, early, la
         ("x,n\ntotal,1\npartial,2\ntotal,3\n", {}, ["total", "partial", "total"]),
         ("x,n\nx^2,1\n", {}, ["x^2"]),
         ("Loans, March\n\nn,x\n1,2\n", {}, [2]),
-        ("n,x\n1,zły\n".encode("utf-16-le"), {}, ["zły"]),
+        ("n,x\n1,zły\n".encode("utf-16-le"), {"encoding": "utf-16-le"}, ["zły"]),
+        ("n;x\n1;3.030,-\n2;45,–\n3;-7,-\n4;€ 12,--\n", {}, [3030, 45, -7, 12]),
+        ("n;x\n1;3'030.-\n2;12.50\n", {}, [3030, 12.5]),
+        ("n|x\n1|1.413\n2|432\n3|987\n4|651\n", {}, [1413, 432, 987, 651]),
+        ("n\tx\n1\t1.410\n2\t999\n3\t2.375\n", {}, [1.41, 999, 2.375]),
+        ("n,x\n1,+48631248272\n2,+48 502 118 990\n", {}, ["+48631248272", "+48 502 118 990"]),
+        ("n,x\n1,+5\n2,-7\n", {}, [5, -7]),
+        ("n,x\n1,20220413\n", {"types": {"x": "date"}}, [datetime(2022, 4, 13)]),
+        ("n,x\n1,5\n2,6\nlast,page\n\n", {"footer_rows": 1}, [5, 6]),
+        ("n,x\na,5\nb,6\nTotal,11\n", {"footer_rows": 0}, [5, 6, 11]),
+        ('"n","x"\n"Mazda",1,5\n"Fiat",2,6\n', {}, [5, 6]),
         ("n,x\n1,20-45-77\n2,40-47-84\n", {}, ["20-45-77", "40-47-84"]),
         ("^n$,*,x\n1,a,2\n", {}, [2]),
         ("2023,2024,x\n5,9,2\n", {}, [2]),
@@ -183,21 +200,37 @@ def test_a_workbook_tells_the_number_1_234_from_the_text(read):
     assert frame_of(read(book, decimal=",")).rows() == [(1.234, 10400), (5.678, 750)]
 
 
-def test_spss_labels_and_missing_values(read, tmp_path):
-    pyreadstat.write_sav(
-        pl.DataFrame({"risk": [1.0, 2.0, 9.0], "age": [0.0, 999.0, 41.0], "id": ["01", "02", ""]}),
-        tmp_path / "clients.sav",
-        variable_value_labels={"risk": {1: "dobry", 2: "zły"}, "age": {0: "newborn"}},
-        missing_ranges={"risk": [9], "age": [999]},
-    )
-    content = (tmp_path / "clients.sav").read_bytes()
-    assert frame_of(read(content)).rows() == [
-        ("dobry", 0, "01"),
-        ("zły", None, "02"),
-        (None, 41, None),
-    ]
-    assert cells(read(content, types={"risk": "number"}), "risk") == [1, 2, None]
-
-
 def test_no_header_when_told(read):
     assert cells(read("A11,6\nA12,48\n", header_row=0), "column_2") == [6, 48]
+
+
+@pytest.mark.parametrize(
+    ("case", "rows", "name", "first"),
+    [
+        ("comma_dash", 120, "income", [3030, 1220, 2370]),
+        ("dot_thousands", 120, "income", [1410, 1830, 430]),
+        ("footer_lines", 60, "rate", [13, 22.96, 21.55]),
+        ("total_unlabelled", 90, "balance", [2000, 2149, 1862]),
+        ("r_write_table", 40, "age", [24, 59, 21]),
+    ],
+)
+def test_files_as_reports_and_other_programs_write_them(read, case, rows, name, first):
+    table = read((Path(__file__).parents[1] / "data" / f"{case}.csv").read_bytes())
+    assert (table.row_count, cells(table, name)[:3]) == (rows, first)
+    assert not table.columns[0].name.startswith("column")
+
+
+@pytest.mark.parametrize(
+    "last", ["Anna Maria Nowak,,", "c7,9999999,9999999", "c7,21,5", ",40,41", "c7,0,0"]
+)
+def test_a_last_row_that_is_only_odd_stays(read, last):
+    rows = "".join(f"c{n},{n},{n * n}\n" for n in range(1, 7))
+    assert read(f"client,a,b\n{rows}{last}\n").row_count == 7
+
+
+def test_sums_below_a_long_file_are_left_out(read, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 30_000)
+    amounts = np.random.default_rng(0).integers(1, 900, (12_000, 2))
+    table = read(as_text(header="ab", rows=[*amounts.tolist(), amounts.sum(axis=0).tolist()]))
+    assert table.row_count == 12_000
+    assert "Line 12,002 was left out" in table.notes[1]

@@ -4,6 +4,7 @@ import gzip
 import zipfile
 
 import numpy as np
+import openpyxl
 import polars as pl
 import pytest
 
@@ -41,9 +42,14 @@ REFUSED = {
     "unknown type": (TEXT, {"types": {"wage": "text"}}, "'wage'"),
     "unknown sheet": (FORMS["workbook"], {"sheet": "Nope"}, "Choose from 'Data'"),
     "wrong encoding": ("a,b\n1,zły\n".encode("cp1250"), {"encoding": "utf8"}, "read.encoding"),
-    "json array": ('[{"a": 1}]', {}, "JSON array"),
+    "json array": ('[{"a": 1}, [2]]', {}, "Row 2 is not a JSON object"),
+    "json infinity": ('{"a": 1}\n{"a": Infinity}\n{"a": 2}\n', {}, "Row 2.*Infinity"),
+    "pound sign": ("a,b\n1,£5\n".encode("cp1252"), {}, "read.encoding"),
+    "utf-16 with no mark": ("a,b\n1,2\n".encode("utf-16-le"), {}, "read.encoding"),
+    "cut last row": ("a,b,c\nx,2,3\ny,5,6\nz\n", {}, "Row 3 .* this row has 1"),
+    "decimal commas in each row": ("id,x\n1,2,5\n2,3,5\n", {}, "this row has 3"),
     "json line": ('{"a": 1}\n{"a": \n', {}, "Line 2"),
-    "old workbook": (b"\xd0\xcf\x11\xe0" + bytes(100), {}, "old .xls"),
+    "old workbook": (b"\xd0\xcf\x11\xe0" + bytes(100), {}, "password, is damaged"),
     "zip": (zipped({"a.csv": TEXT}), {}, "zip archive"),
     "spss": (b"$FL2" + bytes(100), {}, "damaged"),
     **{
@@ -62,11 +68,11 @@ def test_refusals_name_the_cause(read, case):
 
 def test_over_compressed_and_over_size_files_are_refused(read):
     zeros = bytes(70 << 20)
-    far_corner = '<worksheet><dimension ref="A1:XFD1048576"/></worksheet>'
+    (far_corner := openpyxl.Workbook()).active["XFD1048576"] = 1
     for content in (
         gzip.compress(zeros, 4),
         zipped({"xl/workbook.xml": zeros}),
-        zipped({"xl/workbook.xml": "", "xl/worksheets/sheet1.xml": far_corner}),
+        written(far_corner.save),
         ",".join(f"c{column}" for column in range(2001)) + "\n" + "1," * 2000 + "1",
     ):
         with pytest.raises(TooLarge):

@@ -1,4 +1,5 @@
 import csv
+import uuid
 from datetime import datetime
 
 import openpyxl
@@ -64,3 +65,15 @@ def test_more_rows_than_a_sheet_holds_are_refused():
     check_fits("xlsx", 1_048_575, 2)
     with pytest.raises(TooLarge, match="csv, parquet or arrow"):
         check_fits("xlsx", 1_048_576, 2)
+
+
+@pytest.mark.parametrize("format", ["csv", "xlsx"])
+def test_codes_and_uuids_are_written_as_they_are(tmp_path, format):
+    key = uuid.UUID(int=2**100 + 7)
+    codes = {"trade": ["62.10", "62.1"], "phone": ["+48631248272", "5"], "key": [key.bytes, b"jk"]}
+    write_table([pl.DataFrame(codes)], format, path := tmp_path / f"out.{format}")
+    if format == "csv":
+        rows = list(map(tuple, csv.reader(path.read_text().splitlines())))
+    else:
+        rows = list(openpyxl.load_workbook(path).active.values)
+    assert rows[1:] == [("62.10", "+48631248272", str(key)), ("62.1", "5", "6a6b")]

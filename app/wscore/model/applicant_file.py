@@ -17,7 +17,7 @@ from wscore.tabular.column_types import TypeConverter
 from wscore.tabular.formats import open_source
 from wscore.tabular.inference import cleaned, gap_texts
 from wscore.tabular.labels import match_key
-from wscore.tabular.numbers import PLAIN_NUMBER
+from wscore.tabular.numbers import AMBIGUOUS, PLAIN_NUMBER
 from wscore.tabular.options import ColumnType, Layout, ReadOptions
 from wscore.tabular.reading import describe
 from wscore.tabular.source import FLAW, fits_in_a_cell, positions
@@ -67,10 +67,13 @@ class ApplicantFile:
         self._converter = TypeConverter(
             first, dict.fromkeys(self.numbers, "number"), options, self._source
         )
-        if not options.percent:
-            for cells in self._converter.convert(first.head(1000))[0]:
-                if (feature := self.inputs[cells.name]).used:
-                    check_units(cells, self._converter.percent(cells.name), feature)
+        for values in self._converter.convert(head := first.head(1000))[0]:
+            if not (feature := self.inputs[values.name]).used:
+                continue
+            if not options.percent:
+                check_units(values, self._converter.percent(values.name), feature)
+            if not options.decimal and self._source.layout.separator not in (None, ","):
+                _check_marks(head[values.name], values, feature)
 
     def chunks(self, most_rows: int) -> Iterator[tuple[Chunk, float]]:
         """The rows, once, with the share of the file read so far."""
@@ -117,6 +120,20 @@ class ApplicantFile:
         self._readers[at].read_or_note(cell, None, faults)
         message = self._converter.complaint(at, self.inputs[at].name, cell)
         return replace(faults[0], message=message) if faults else None
+
+
+def _check_marks(cells: pl.Series, values: pl.Series, feature: Feature) -> None:
+    """A short file may give no sign that 1.410 is 1410, but the model's range does."""
+    marked = cells.str.contains("[.,]").fill_null(False)
+    if not marked.any() or not cells.filter(marked).str.contains(AMBIGUOUS).all():
+        return
+    middle = values.filter(marked).abs().median()
+    if isinstance(middle, float) and middle < 1000 and 1000 * middle <= (feature.high or 0):
+        raise Invalid.at(
+            feature.name,
+            f"{listing([feature.name])} holds {listing(cells.filter(marked).head(1))}, where the "
+            "mark may be decimal or may separate thousands. Set `read.decimal` to '.' or ','.",
+        )
 
 
 def _kind(feature: Feature) -> ColumnType:

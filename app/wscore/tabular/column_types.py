@@ -35,7 +35,7 @@ class TypeConverter:
     ) -> None:
         """`kinds` names the columns of a chunk to type, with None where the cells decide."""
         self._options, self._separator = options, source.layout.separator
-        self._shown_as_percent = source.shown_as_percent
+        self._source = source
         self._imposed = {name: kind for name, kind in kinds.items() if kind}
         self._gaps = gap_texts(options)
         self._gap_codes = numbers_among(options.missing or [])
@@ -101,7 +101,7 @@ class TypeConverter:
     def _percent_in_file(self, name: str) -> Percent | None:
         if not isinstance(spelling := self.spellings[name], Numbers):
             return None
-        if name in self._shown_as_percent:
+        if self._source.about(name).is_percent:
             return "fraction"
         return "points" if spelling.unit == "%" else None
 
@@ -117,6 +117,7 @@ class TypeConverter:
         # Only the cells that the quick reading cannot vouch for take the slow one.
         doubtful = ~(abs(array) <= (1e15 if may_be_codes else MAX_MAGNITUDE))
         if may_be_codes and cells.dtype == pl.String:
+            # Such text starts with a zero or a plus.
             doubtful |= (array >= 1) & (cells < "1").fill_null(False).to_numpy()
         if cells.null_count():
             doubtful &= cells.is_not_null().to_numpy()

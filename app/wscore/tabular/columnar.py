@@ -3,16 +3,29 @@
 Through pyarrow, which checks what it reads: polars aborts the process on a damaged length.
 """
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet
 
+from wscore.tabular.arrow_columns import plain_column
+from wscore.tabular.labels import unique_names
 from wscore.tabular.options import Layout
-from wscore.tabular.source import Source, chunk_rows, column_names, damaged, positions, sliced
+from wscore.tabular.source import (
+    Declared,
+    Source,
+    chunk_rows,
+    column_names,
+    damaged,
+    positions,
+    sliced,
+)
 
 # Each with the share of the file read so far.
 Batches = Iterator[tuple[pa.RecordBatch, float]]
@@ -50,23 +63,42 @@ def open_arrow(path: Path, *, is_stream: bool) -> Source:
 def _checked() -> Iterator[None]:
     try:
         yield
-    except (pa.ArrowException, OSError, UnicodeError):
+    # The last three come from what pandas notes beside the columns.
+    except (pa.ArrowException, OSError, ValueError, KeyError, TypeError):
         raise damaged() from None
 
 
 def _source(schema: pa.Schema, batches: Callable[[], Batches], layout: Layout) -> Source:
-    # pandas saves its row numbers under this name.
-    kept = [at for at, name in enumerate(schema.names) if name != "__index_level_0__"]
+    """The index of a pandas frame comes first."""
+    saved = (schema.pandas_metadata or {}).get("index_columns", ["__index_level_0__"])
+    index = [at for at, name in enumerate(schema.names) if name in saved]
+    order = index + [at for at in range(len(schema)) if at not in index]
+    # pandas saves an index that counts up as its start and step alone.
+    ranges = [each for each in saved if isinstance(each, dict) and _is_more_than_rows(each)]
+    names = [str(each["name"] or "") for each in ranges]
+    names += [re.sub(r"^__index_level_\d+__$", "", schema.names[at]) for at in order]
 
     def chunks() -> Iterator[tuple[pl.DataFrame, float]]:
+        done = 0
         with _checked():
-            for group, share in _grouped(batches(), chunk_rows(len(kept)) // 2):
-                table = pa.Table.from_batches(group).select(kept)
+            for group, share in _grouped(batches(), chunk_rows(len(names)) // 2):
+                table = pa.Table.from_batches(group)
                 table.validate(full=True)
-                frame = pl.DataFrame(table.rename_columns(positions(len(kept))))
+                rows = np.arange(done, done := done + len(table))
+                columns = [pa.array(each["start"] + each["step"] * rows) for each in ranges]
+                columns += [plain_column(table.field(at), table.column(at)) for at in order]
+                frame = pl.DataFrame(pa.table(columns, positions(len(names))))
                 yield from ((chunk, share) for chunk, _ in sliced(frame))
 
-    return Source(column_names([schema.names[at] for at in kept]), chunks, layout)
+    levels = positions(len(ranges) + len(index))
+    wanted = (name or "index" for name in names[: len(levels)])
+    names[: len(levels)] = unique_names(wanted, names[len(levels) :])
+    declared = dict.fromkeys(levels, Declared(is_index=True))
+    return Source(column_names(names), chunks, layout, declared=declared)
+
+
+def _is_more_than_rows(index: dict[str, Any]) -> bool:
+    return bool(index["name"]) or (index["start"], index["step"]) != (0, 1)
 
 
 def _grouped(batches: Batches, least_rows: int) -> Iterator[tuple[list[pa.RecordBatch], float]]:

@@ -16,6 +16,7 @@ _LOOKS_LIKE_A_DATE = (
 )
 _UNAMBIGUOUS = (
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日", "%d.%m.%Y", "%d.%m.%y", "%Y-%m"),
+    "%Y%m%d",
     *("%d-%B-%Y", "%d-%B-%y", "%d %B %Y", "%d%B%Y", "%B %d, %Y", "%B-%Y", "%B %Y", "%B-%y"),
 )
 _DAY_FIRST = ("%d/%m/%Y", "%d/%m/%y", "%d-%m-%Y", "%d-%m-%y")

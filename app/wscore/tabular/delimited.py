@@ -2,14 +2,12 @@
 
 import csv
 import io
-import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
-import chardet
 import numpy as np
 import polars as pl
 
@@ -28,17 +26,17 @@ from wscore.tabular.source import (
 
 BLOCK_CHARACTERS = 6 * CHUNK_CELLS
 _MAX_LINE = 1 << 20
-_ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be cp1250 cp1252 gb18030"
 # Where several fit equally, the earlier wins: commas also occur inside numbers.
 _SEPARATORS = ("\t", ";", "|", ",")
 
 
-def open_delimited(path: Path, options: ReadOptions) -> Source:
-    encoding = options.encoding or _encoding(path)
-    with _open_text(path, encoding) as text:
+def open_delimited(path: Path, encoding: str, options: ReadOptions) -> Source:
+    with path.open(encoding=encoding) as text:
         lines = list(islice(_lines(text), HEAD_ROWS))
     separator = options.separator or _separator(lines[:200])
     head = list(_split(lines, separator))
+    if _starts_with_row_names(lines, head, separator) and options.header_row in (None, 1):
+        head[0].insert(0, "")
     header_row = find_header(head, options.header_row)
     header = head[header_row - 1] if header_row else [""] * len(next(filter(any, head)))
     kept = [
@@ -50,38 +48,18 @@ def open_delimited(path: Path, options: ReadOptions) -> Source:
     def chunks() -> Iterator[tuple[pl.DataFrame, float]]:
         # Each column of a block has a fixed cost, so a wide file is read in larger blocks.
         size, line = path.stat().st_size, header_row + 1
-        with _open_text(path, encoding) as text:
+        with path.open("rb") as file, io.TextIOWrapper(file, encoding) as text:
             list(islice(_split(_lines(text), separator), header_row))
             while block := text.read(BLOCK_CHARACTERS * (1 + len(header) // 250)):
                 block += next(_lines(text), "")
                 frame = _read_regular(block, separator, len(header), kept)
                 if frame is None:
                     frame = _read_irregular(block, text, separator, kept, line)
-                yield frame.with_row_index(LINE, line), text.buffer.tell() / size
+                yield frame.with_row_index(LINE, line), file.tell() / size
                 line += frame.height
 
     layout = Layout(format="csv", encoding=encoding, separator=separator, header_row=header_row)
     return Source(column_names([header[position] for position in kept]), chunks, layout)
-
-
-def _encoding(path: Path) -> str:
-    """From the first line and the first words beyond ASCII, wherever in the file they are."""
-    with path.open("rb") as file:
-        head = file.read(1 << 16)
-        file.seek(0)
-        blocks = iter(lambda: file.read(1 << 18) + file.readline(_MAX_LINE), b"")
-        block = next((block for block in blocks if not block.isascii()), b"")
-    words = (word for word in re.split(rb'[\r\n\t,;"]', block) if not word.isascii())
-    first_line = re.split(rb"[\r\n]", head, maxsplit=1)[0]
-    # UTF-16, which is full of zero bytes, cannot be cut into words byte by byte.
-    sample = head if b"\0" in first_line else b",".join(dict.fromkeys([first_line, *words]))
-    found = chardet.detect(sample, include_encodings=_ENCODINGS.split(), no_match_encoding="utf-8")
-    return (found["encoding"] or "utf-8").lower().replace("ascii", "utf-8")
-
-
-def _open_text(path: Path, encoding: str) -> TextIO:
-    """Any line end reads as a newline, and a byte-order mark is skipped."""
-    return path.open(encoding="utf-8-sig" if encoding == "utf-8" else encoding)
 
 
 def _lines(text: TextIO) -> Iterator[str]:
@@ -106,7 +84,22 @@ def _separator(lines: list[str]) -> str:
     best = max(_SEPARATORS, key=rows_that_agree)
     if rows_that_agree(best):
         return best
-    return " " if rows_that_agree(" ") == len(lines) > 1 else ","
+    # The header of a table that R wrote is one cell short.
+    widths = [len(row) for row in _split(lines, " ")]
+    is_spaced = len(set(widths[1:])) == 1 and widths[0] > 1 and widths[1] - widths[0] in (0, 1)
+    return " " if is_spaced else ","
+
+
+def _starts_with_row_names(lines: list[str], head: list[list[str]], separator: str) -> bool:
+    """R's `write.table` starts each row with its name, and gives that column none."""
+    rows = head[1:]
+    if not rows or any(len(row) != len(head[0]) + 1 for row in rows):
+        return False
+    names = [row[0] for row in rows]
+    # A cell with an unquoted comma also makes a row one longer.
+    numbered = separator != "," and names == [str(number + 1) for number in range(len(rows))]
+    is_named = len(set(names)) == len(rows) and lines[1].startswith('"')
+    return (numbered or is_named) and any(row[-1] for row in rows)
 
 
 def _read_regular(block: str, separator: str, width: int, kept: list[int]) -> pl.DataFrame | None:

@@ -49,6 +49,8 @@ def with_identifiers(table: Table) -> Table:
 
 
 def _reason(column: Column, rows: int, first_cells: pl.Series) -> str | None:
+    if column.identifier:
+        return column.identifier
     values = first_cells.head(_SAMPLE_ROWS).alias("cell").drop_nulls()
     if column.type == "date" or len(values) < 2:
         return None

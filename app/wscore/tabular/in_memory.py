@@ -73,7 +73,7 @@ def as_file(data: Data, scratch: Path) -> Path:
     if isinstance(data, Table):
         data = pl.concat(data.chunks([column.name for column in data.columns]))
     try:
-        table = pa.table(data)
+        table = pa.table(_with_one_type_each(data))
     except (pa.ArrowException, TypeError, ValueError) as error:
         raise Invalid(
             "Give a path, a list of rows, or a frame with one type in each column: "
@@ -82,3 +82,24 @@ def as_file(data: Data, scratch: Path) -> Path:
     with pa.ipc.new_file(path, table.schema) as writer:
         writer.write_table(table.unify_dictionaries())
     return path
+
+
+def _with_one_type_each(frame: Any) -> Any:
+    """A pandas column may mix 1, 2 and "3+", or hold intervals as categories. Those become text."""
+    if not hasattr(frame, "iloc") or frame.ndim != 2:
+        return frame
+    frame = frame.copy(deep=False)
+    for at, (_, cells) in enumerate(frame.items()):
+        if hasattr(cells, "sparse"):
+            frame.isetitem(at, cells.sparse.to_dense())
+        elif cells.dtype.kind == "O" and not _suits_arrow(cells):
+            frame.isetitem(at, cells.astype("string"))
+    return frame
+
+
+def _suits_arrow(cells: Any) -> bool:
+    try:
+        kind = pa.array(cells, from_pandas=True).type
+    except (pa.ArrowException, OverflowError):
+        return False
+    return not (pa.types.is_dictionary(kind) and isinstance(kind.value_type, pa.ExtensionType))

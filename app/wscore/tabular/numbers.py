@@ -8,9 +8,9 @@ import polars as pl
 
 from wscore.tabular.options import ColumnType, Decimal, Percent
 
-# Text that loses nothing by becoming a number: 00123 and a card number would.
-PLAIN_NUMBER = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?$"
-IDENTIFIER = r"^\s*(0[0-9]+|-?[0-9]{16,})\s*$"
+# Text that loses nothing by becoming a number: 00123, 62.10 and a card number would.
+PLAIN_NUMBER = r"^-?(0|[1-9][0-9]{0,14})(\.0|\.[0-9]*[1-9])?$"
+IDENTIFIER = r"^\s*(0[0-9]+|-?[0-9]{16,}|\+[1-9]( ?[0-9]){8,})\s*$"
 # Either 1234 or a little over 1.
 AMBIGUOUS = r"^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9.,]*$"
 
@@ -79,6 +79,8 @@ def _split_unit(text: pl.Series) -> tuple[pl.Series, pl.Series]:
     before, after = rf"^([-+(]?) *({_UNIT}) *", rf" *({_UNIT})(\)?)$"
     unit = text.str.extract(before, 2).fill_null(text.str.extract(after, 1)).str.to_lowercase()
     bare = text.str.replace(before, "${1}").str.replace(after, "${2}")
+    # 3.030,- is a price with no cents.
+    bare = bare.str.replace(r"([0-9][.,])[-—]{1,2}(\)?)$", "${1}00${2}")
     return bare.str.replace(r"^\((.+)\)$|^([^-]+)-$", "-${1}${2}"), unit
 
 
@@ -113,9 +115,12 @@ def survey(text: pl.Series, *, point_may_group: bool) -> Survey:
         if 20 * votes.total() < len(unsure):
             votes.clear()
         # 1,200 beside 750 is thousands: no format of decimals pads the one and not the other.
-        if bare.str.contains(r"^-?[1-9][0-9]{2}$").any():
-            if unsure.str.contains(",..0$").any():
-                votes["."] += len(unsure)
-            if point_may_group and unsure.str.contains(r"\...0$").any():
-                votes[","] += len(unsure)
+        hundreds = bare.filter(bare.str.contains(r"^-?[1-9][0-9]{2}$")).n_unique()
+        if hundreds and unsure.str.contains(",..0$").any():
+            votes["."] += len(unsure)
+        pointed = unsure.filter(unsure.str.contains(".", literal=True))
+        is_padded = point_may_group and hundreds and pointed.str.contains("0$").any()
+        # Where a point is usually decimal, it takes more: 999 may be a code.
+        if is_padded or (hundreds >= 3 and not votes["."]):
+            votes[","] += len(pointed)
     return Survey(text.filter(~point & ~comma), +votes, unit)

@@ -13,6 +13,7 @@ Decimal = Literal[".", ","]
 Percent = Literal["points", "fraction"]
 ExportFormat = Literal["csv", "xlsx", "parquet", "arrow"]
 
+MAX_FOOTER_ROWS = 1_000
 MEDIA_TYPES: dict[ExportFormat, str] = {
     "csv": "text/csv; charset=utf-8",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
@@ -27,7 +28,7 @@ class ReadOptions(Schema):
     sheet: Name | Annotated[int, Field(ge=1)] | None = None
     """A workbook's sheet, by name or by position from 1."""
     encoding: Name | None = None
-    """Such as `utf-8`, `windows-1250` or `gb18030`."""
+    """For text that is not UTF-8 and has no byte-order mark: `windows-1250`, `gb18030`..."""
     separator: Literal[",", ";", "\t", "|", " "] | None = None
     decimal: Decimal | None = None
     """The decimal mark. The other mark then separates thousands."""
@@ -35,6 +36,8 @@ class ReadOptions(Schema):
     """Whether 12.5% is 12.5, the default for text, or 0.125, the default for a workbook's cell."""
     header_row: Annotated[int, Field(ge=0, le=1000)] | None = None
     """The row that names the columns, from 1. With 0 they are named `column_1` and so on."""
+    footer_rows: Annotated[int, Field(ge=0, le=MAX_FOOTER_ROWS)] | None = None
+    """How many rows at the end are totals or notes, not counting empty ones. With 0 none is."""
     day_first: bool | None = None
     """Whether 01/02/2024 is the first of February."""
     missing: Annotated[list[Name], Field(max_length=50)] | None = None
@@ -57,7 +60,21 @@ class ReadOptions(Schema):
 class Layout(Schema):
     """How a file was read."""
 
-    format: Literal["csv", "xlsx", "parquet", "arrow", "jsonl", "sav"]
+    format: Literal[
+        "csv",
+        "xlsx",
+        "xlsb",
+        "xls",
+        "ods",
+        "parquet",
+        "arrow",
+        "json",
+        "jsonl",
+        "sav",
+        "dta",
+        "sas7bdat",
+        "xpt",
+    ]
     compression: Literal["gzip"] | None = None
     sheet: str | None = None
     encoding: str | None = None

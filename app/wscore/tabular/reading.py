@@ -20,7 +20,7 @@ from wscore.tabular.numbers import Numbers
 from wscore.tabular.options import ColumnType, Layout, ReadOptions
 from wscore.tabular.parquet_chunks import ParquetChunks, pack
 from wscore.tabular.rows import table_from_rows
-from wscore.tabular.source import FLAW, LINE, Source, fits_in_a_cell
+from wscore.tabular.source import FLAW, LINE, Declared, Source, fits_in_a_cell
 from wscore.tabular.summary import ColumnSummarizer
 from wscore.tabular.table import Column, Table
 
@@ -47,7 +47,11 @@ def read_table(
         spooled = _spool(chain([first], rest), source, converter, spool, progress)
         while spooled is None:
             spooled = _spool(source.chunks(), source, converter, spool, progress)
-    columns, rows = [_with_codes(column, options) for column in spooled[0]], spooled[1]
+    columns, rows = spooled
+    columns = [
+        _completed(column, source.about(at), options)
+        for at, column in zip(converter.spellings, columns, strict=True)
+    ]
     names = [column.name for column in columns]
     files = sorted(spool.iterdir())
     pieces = ParquetChunks(names, len(files), lambda index: files[index].read_bytes(), rows)
@@ -59,19 +63,28 @@ def read_table(
         notes.append(
             f"{in_points}: 12.5% is read as 12.5. Set `read.percent` to 'fraction' for 0.125."
         )
-    table = Table(columns, rows, pieces.chunks, digest.result(), notes, layout, pieces)
+    table = Table(
+        columns, rows, pieces.chunks, digest.result(), notes, layout, pieces, sheets=source.sheets
+    )
     return with_identifiers(table)
 
 
-def _with_codes(column: Column, options: ReadOptions) -> Column:
-    """A code that the column did not hold is a gap there too, unless it could be a real value."""
+def _completed(column: Column, declared: Declared, options: ReadOptions) -> Column:
+    """With what the file and the options say of the column."""
+    # A code that the column did not hold is a gap there too, unless it could be a real value.
     low, high = column.low or 0, column.high or 0
     codes = (
         code
         for code in options.missing or []
         if not any(low <= number <= high for number in numbers_among([code]))
     )
-    return column.model_copy(update={"gaps": sorted({*column.gaps, *codes})})
+    return column.model_copy(
+        update={
+            "gaps": sorted({*column.gaps, *declared.gaps, *codes}),
+            "identifier": "it is the index of a pandas frame" if declared.is_index else None,
+            "is_weight": declared.is_weight,
+        }
+    )
 
 
 def sha256_of(path: Path, options: ReadOptions) -> str:
@@ -100,8 +113,9 @@ def _kinds(
         if fits_in_a_cell(first[str(position)].dtype)
     }
     # pandas and R write their row numbers as a first column with no name.
-    unnamed = keys[0] in ("column_1", "unnamed: 0") and keys[0] not in imposed
-    if unnamed and source.layout.header_row and len(kinds) > 1:
+    unnamed = keys[0] in ("column_1", "unnamed: 0") and bool(source.layout.header_row)
+    unnamed |= keys[0] == "index" and source.about("0").is_index
+    if unnamed and keys[0] not in imposed and len(kinds) > 1 and "0" in kinds:
         numbers = first["0"].cast(pl.String).str.extract(r"^ *([0-9]+)(\.0)? *$")
         if numbers.drop_nulls().n_unique() == first.height:
             del kinds["0"]

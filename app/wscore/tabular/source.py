@@ -2,7 +2,7 @@
 
 import csv
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -18,8 +18,21 @@ LINE = "line"  # The row as a spreadsheet numbers it.
 FLAW = "flaw"  # Why the row's cells cannot be trusted, or null.
 
 CHUNK_CELLS = 1_000_000
-# Workbooks and SPSS files are read whole, so their size is bounded.
+# Workbooks and the files of statistics programs are read whole, so their size is bounded.
 MAX_CELLS_IN_MEMORY = 25_000_000
+
+
+@dataclass(frozen=True)
+class Declared:
+    """What a file says of a column, besides its cells."""
+
+    # It holds 0.125 and shows it as 12.5%.
+    is_percent: bool = False
+    # It is the index of a pandas frame.
+    is_index: bool = False
+    is_weight: bool = False
+    # Codes that mean a gap, and have been made gaps.
+    gaps: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -29,8 +42,12 @@ class Source:
     chunks: Callable[[], Iterator[tuple[pl.DataFrame, float]]]
     layout: Layout
     notes: list[str] = field(default_factory=list)
-    # The columns, by position, that hold 0.125 and show it as 12.5%.
-    shown_as_percent: frozenset[str] = frozenset()
+    # By the column's position.
+    declared: Mapping[str, Declared] = field(default_factory=dict)
+    sheets: list[str] | None = None
+
+    def about(self, position: str) -> Declared:
+        return self.declared.get(position) or Declared()
 
 
 def positions(count: int) -> list[str]:
@@ -87,6 +104,16 @@ def damaged() -> Invalid:
     """In place of a library's own message, which may quote the data or a path."""
     return Invalid(
         "The file is damaged or cut short. Save it again and resend it.", code="unreadable_file"
+    )
+
+
+def wrong_encoding(tried: str, file: str = "the file") -> Invalid:
+    return Invalid.at(
+        "read.encoding",
+        f"The text of {file} is not {tried}. Save it as UTF-8, or set `read.encoding`: usually "
+        "'windows-1252' (Western Europe and the Americas), 'windows-1250' (Central Europe), "
+        "'windows-1251' (Cyrillic), 'gb18030' (Chinese) or 'utf-16-le'.",
+        code="unreadable_file",
     )
 
 

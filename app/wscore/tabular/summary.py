@@ -15,6 +15,7 @@ from wscore.tabular.table import Column, Table
 
 # Spellings are counted before they are merged, so there may be more of them than levels.
 _MAX_SPELLINGS = 4 * MAX_LEVELS
+_HOW_READ = {"gaps", "percent", "identifier", "is_weight"}
 
 
 class ColumnSummarizer:
@@ -83,9 +84,7 @@ def summarised(
         for cells in chunk:
             summarizers[cells.name].add(cells)
     counted = [
-        summarizers[column.name]
-        .column()
-        .model_copy(update=column.model_dump(include={"gaps", "percent", "identifier"}))
+        summarizers[column.name].column().model_copy(update=column.model_dump(include=_HOW_READ))
         for column in columns
     ]
     return dataclasses.replace(

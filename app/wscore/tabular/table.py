@@ -30,6 +30,8 @@ class Column(Schema):
     """Whether 12.5% was read as 12.5 (`points`) or 0.125 (`fraction`); null if there was no %."""
     identifier: str | None = None
     """Why the column names rows and does not describe them. It is no feature unless asked for."""
+    is_weight: bool = False
+    """Whether the file saves it as the weight of each row, which training then uses."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,8 @@ class Table:
     # Where the rows are already packed, storing them is a copy; where they are in a blob, not even.
     pieces: Iterable[bytes] | None = None
     blob_id: str | None = None
+    # A workbook's sheets; `layout` names the one that was read.
+    sheets: list[str] | None = None
 
     def column(self, name: str, option: str) -> Column:
         """The column that the request's `option` names, in any letter case."""

@@ -1,6 +1,7 @@
 """The one writer: chunks of a table to CSV, .xlsx, Parquet or Arrow."""
 
 import codecs
+import uuid
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
@@ -102,14 +103,20 @@ def _flat(chunk: pl.DataFrame) -> Iterator[pl.Series]:
     """The columns, named by position, with text for whatever a spreadsheet has no cell for."""
     for name, cells in zip(positions(chunk.width), chunk, strict=True):
         if not fits_in_a_cell(cells.dtype):
-            texts = [
-                v if v is None else orjson.dumps(v, default=str).decode() for v in cells.to_list()
-            ]
-            yield pl.Series(name, texts, pl.String)
+            yield pl.Series(name, list(map(_as_text, cells.to_list())), pl.String)
         elif cells.dtype in (pl.Categorical, pl.Enum):
             yield cells.alias(name).cast(pl.String)
         else:
             yield cells.alias(name)
+
+
+def _as_text(cell: object) -> str | None:
+    if isinstance(cell, bytes):
+        # Many writers save a UUID as 16 plain bytes.
+        return str(uuid.UUID(bytes=cell)) if len(cell) == 16 else cell.hex()
+    if isinstance(cell, list | dict):
+        return orjson.dumps(cell, default=_as_text).decode()
+    return None if cell is None else str(cell)
 
 
 def _write_workbook(chunks: Iterator[pl.DataFrame], names: list[str], path: Path) -> None:
@@ -146,6 +153,9 @@ def _for_workbook(cells: pl.Series) -> list[object]:
     if cells.dtype == pl.String or cells.dtype.is_integer():
         text = cells.cast(pl.String)
         plain = text.str.contains(PLAIN_NUMBER)
+        # Beside 62.10 or 00123, which must stay text, 62.1 and 12345 are codes too.
+        if (~plain & text.str.contains(r"^\+?[0-9]+(\.[0-9]+)?$")).any():
+            return text.to_list()
         return [
             float(cell) if is_plain else cell for cell, is_plain in zip(text, plain, strict=True)
         ]

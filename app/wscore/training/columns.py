@@ -56,6 +56,15 @@ def weight_column(table: Table, name: str | None) -> Column | None:
     return column
 
 
+def with_saved_weight(table: Table, options: TrainingOptions) -> TrainingOptions:
+    """A file's own weight is the default for `weights`, unless it is given another part."""
+    parts = (options.target, *options.ignore, *options.categorical, *(options.features or []))
+    taken = set(map(match_key, parts))
+    saved = (c.name for c in table.columns if c.is_weight and match_key(c.name) not in taken)
+    name = None if options.weights else next(saved, None)
+    return options.model_copy(update={"weights": name}) if name else options
+
+
 def labelled(table: Table, options: TrainingOptions) -> Table:
     """The rows to train on, summarised afresh so that the rest leave no mark."""
     if not (conditions := _conditions(table, options)):
@@ -199,6 +208,8 @@ def reason_to_drop(column: Column, rows: int, asked_for: bool) -> str | None:
         return "it is empty"
     if column.type == "date":
         return "a date is no feature; derive a number from it, such as an age"
+    if column.is_weight and not asked_for:
+        return "it is the weight that the file saves"
     if column.identifier and not asked_for:
         return f"it looks like a row identifier ({column.identifier}); `features` can ask for it"
     return None

@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 
 from tests.servers import wait_until
+from tests.tabular.forms import as_workbook
 
 CASE = pl.read_csv(Path(__file__).parents[2] / "data" / "unseen_category.csv")
 TRAIN = CASE.filter(role="train").drop("role")
@@ -40,13 +41,24 @@ def test_a_dataset_is_shown_downloaded_trained_on_and_deleted(api):
 
 
 def test_a_polish_export_trains_the_same_model(sqlite_api):
-    def functions(content):
+    def functions(content, options="{}"):
         files = {"file": ("loans.csv", content)}
-        answer = sqlite_api.post("/v1/models/from-file", files=files, data={"target": "y"})
+        answer = sqlite_api.post(
+            "/v1/models/from-file", files=files, data={"target": "y", "options": options}
+        )
         return answer.raise_for_status().json()["functions"]
 
     table = TRAIN.write_csv(separator=";", decimal_comma=True, line_terminator="\r\n")
-    assert functions(f"Portfel kredytów\r\n\r\n{table}".encode("cp1250")) == functions(CLEAN)
+    polish = f"Portfel kredytów\r\n\r\n{table}".encode("cp1250")
+    assert functions(polish, '{"read": {"encoding": "windows-1250"}}') == functions(CLEAN)
+
+
+def test_a_dataset_lists_its_sheets_and_marks_identifiers(sqlite_api):
+    rows = [["account_no", "age"], *([700_000 + n * n, 20 + n % 9] for n in range(30))]
+    book = as_workbook({"Cover": [["Year", 2024], ["Rows", 30]], "Loans": rows})
+    dataset = sqlite_api.post("/v1/datasets", files={"file": ("loans.xlsx", book)}).json()
+    assert (dataset["sheets"], dataset["layout"]["sheet"]) == (["Cover", "Loans"], "Loans")
+    assert [bool(column["identifier"]) for column in dataset["columns"]] == [True, False]
 
 
 def test_many_chunks_come_back_in_order(api):

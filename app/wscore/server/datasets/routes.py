@@ -22,7 +22,7 @@ router = api_router("Datasets")
     openapi_extra=operation("train", form=DatasetCreate),
 )
 async def create_dataset(call: Call) -> Response:
-    """Takes CSV or TSV (also gzipped), .xlsx, Parquet, Arrow, JSON Lines or SPSS .sav."""
+    """Takes CSV, workbooks, Parquet, Arrow, JSON, and the files of SPSS, SAS and Stata."""
     return await call.run_on_body("wscore.server.datasets.tasks:upload")
 
 

@@ -50,6 +50,8 @@ class DatasetRead(DatasetListed):
     """What a model trained on this dataset records."""
     columns: list[ColumnRead]
     layout: Layout | None
+    sheets: list[str] | None
+    """A workbook's sheets. `layout` names the one that was read."""
     notes: list[str]
     preview: list[dict[str, Cell]]
     """The first rows, as they were read."""
@@ -64,6 +66,7 @@ class StoredTable(Schema):
     sha256: str
     notes: list[str]
     layout: Layout | None
+    sheets: list[str] | None = None
 
 
 class Summary(Schema):

@@ -49,6 +49,7 @@ def get(db: Database, dataset_id: str) -> DatasetRead:
         sha256=summary.table.sha256,
         columns=columns,
         layout=summary.table.layout,
+        sheets=summary.table.sheets,
         notes=summary.table.notes,
         preview=summary.preview,
     )

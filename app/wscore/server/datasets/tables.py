@@ -54,6 +54,7 @@ def keep_table(work: TaskContext, table: Table) -> StoredTable:
         sha256=table.sha256,
         notes=table.notes,
         layout=table.layout,
+        sheets=table.sheets,
     )
 
 
