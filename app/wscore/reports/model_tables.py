@@ -6,10 +6,10 @@ from itertools import combinations, combinations_with_replacement, islice
 
 import numpy as np
 
+from wscore.model.credit.scorecard import bins_of
 from wscore.model.document import ModelDocument
 from wscore.model.features import StepsTerm
 from wscore.model.functions import polynomials
-from wscore.stats.binning_edges import GAP, bin_names
 
 # With more classes, the first one's functions stand for all: W(i, j) = W(1, j) - W(1, i).
 CLASSES_WITH_ALL_PAIRS = 4
@@ -52,9 +52,6 @@ def lookups(document: ModelDocument) -> Iterator[tuple[str, str, float]]:
     features = {feature.name: feature for feature in document.features}
     for term in document.terms:
         if isinstance(term, StepsTerm):
-            feature = features[term.feature]
-            bins = feature.levels or bin_names(term.edges or [])
-            for name, value in zip(bins, term.values, strict=False):
-                yield term.name, name, value
-            if feature.nullable:
-                yield term.name, GAP, term.missing
+            bins = bins_of(features[term.feature], term.edges)
+            for place, value in zip(bins, [*term.values, term.missing], strict=False):
+                yield term.name, place.bin, value

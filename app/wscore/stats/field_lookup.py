@@ -6,6 +6,7 @@ from scipy.special import expit, logit, ndtri
 from wscore.stats.arrays import Floats, Ints
 from wscore.stats.bad_rates import BadRates
 from wscore.stats.binning_edges import bin_sums
+from wscore.stats.narrow_bins import FEW_ROWS
 from wscore.stats.penalised import Lookup
 from wscore.stats.runs import best_runs, explained, run_sums
 
@@ -83,6 +84,7 @@ def short_table(rates: BadRates, lookup: Lookup, price: float, kept_apart: Ints 
     thin = run_sums(rows) < rates.least_rows
     if rates.field.edges is not None:
         worth[thin] -= THIN_BIN_PRICE
+        worth[thin & (run_sums(rows) < FEW_ROWS)] = -np.inf
         # A thin run must be riskier than average, with some room, since the average may yet move.
         worth[thin & (run_sums((chain - 0.1) * curvature) < 0)] = -np.inf
     if kept_apart is not None:

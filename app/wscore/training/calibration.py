@@ -14,18 +14,18 @@ from wscore.stats.calibration import BrokenLine, fit_calibration, logistic, logi
 from wscore.stats.discriminant import with_priors
 from wscore.stats.rule import class_scores
 from wscore.training.credit import too_few_rows
-from wscore.training.encoding_selection import Choice
+from wscore.training.encoded_fit import EncodedFit
 from wscore.training.fitting import Fitted
 from wscore.training.options import TrainingOptions
 
 
 def calibrate(
-    choice: Choice, design: Floats, bad: int, options: TrainingOptions
-) -> tuple[Choice, BrokenLine, Floats]:
+    encoded: EncodedFit, design: Floats, bad: int, options: TrainingOptions
+) -> tuple[EncodedFit, BrokenLine, Floats]:
     """The fit under its final priors, its calibration, and each row's out-of-fold W or NaN."""
-    fit, sample = choice.fitted.discriminant, choice.sample
+    fit, sample = encoded.fitted.discriminant, encoded.sample
     held_out, seen = (
-        s[:, bad] - s[:, 1 - bad] for s in (choice.out_of_fold, class_scores(fit.rule, design))
+        s[:, bad] - s[:, 1 - bad] for s in (encoded.out_of_fold, class_scores(fit.rule, design))
     )
     # A fold that never saw a wild value gives it a wild W, which alone would flatten the line.
     near = seen.min() - np.ptp(seen), seen.max() + np.ptp(seen)
@@ -38,7 +38,7 @@ def calibrate(
         is_bad[scored],
         sample.weights[scored],
         may_bend=options.calibration == "auto",
-        reach=_reach(choice.fitted, bad),
+        reach=_reach(encoded.fitted, bad),
     )
 
     cutoff = None
@@ -46,7 +46,7 @@ def calibrate(
         with suppress(Invalid):  # Such costs set no cut-off, so there is none to agree with.
             cutoff = logit(break_even(LendingCosts.of(fit.rule.costs.tolist(), bad)))
     if cutoff is None:
-        return choice, line, w
+        return encoded, line, w
     # Costs part the classes where the posterior is the cut-off. Make that the W at which the
     # calibrated probability is, too.
     rate = float(np.average(is_bad, weights=sample.weights))
@@ -57,9 +57,9 @@ def calibrate(
     moved = with_priors(fit, logistic(np.where(np.arange(2) == bad, shift, -shift)))
     return (
         replace(
-            choice,
-            fitted=replace(choice.fitted, discriminant=moved),
-            out_of_fold=choice.out_of_fold + (moved.rule.constants - fit.rule.constants),
+            encoded,
+            fitted=replace(encoded.fitted, discriminant=moved),
+            out_of_fold=encoded.out_of_fold + (moved.rule.constants - fit.rule.constants),
         ),
         BrokenLine(line.x + shift, line.y),
         w + shift,

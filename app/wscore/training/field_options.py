@@ -8,7 +8,7 @@ from wscore.tabular.gaps import with_gaps
 from wscore.tabular.labels import label_of
 from wscore.tabular.table import Table
 from wscore.training.columns import Roles
-from wscore.training.options import FieldOptions, TrainingOptions, field_options, positions
+from wscore.training.options import FieldOptions, TrainingOptions, positions
 from wscore.training.step_encoding import NamePairs
 
 
@@ -33,7 +33,11 @@ def chosen_encoding(options: TrainingOptions, classes: list[str]) -> str:
 
 
 def chosen_fields(table: Table, options: TrainingOptions) -> dict[str, FieldOptions]:
-    return field_options(options, [column.name for column in table.columns])
+    """The `fields` option, under the columns' own spellings."""
+    fields = {table.column(name, "fields").name: own for name, own in options.fields.items()}
+    if len(fields) < len(options.fields):
+        raise Invalid.at("fields", "`fields` names a column twice. Give its options together.")
+    return fields
 
 
 def with_codes_as_gaps(table: Table, options: TrainingOptions) -> Table:

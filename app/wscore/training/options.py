@@ -200,12 +200,6 @@ def positions(names: Iterable[Label], known: Sequence[str], option: str) -> list
     return found
 
 
-def field_options(options: TrainingOptions, columns: Sequence[str]) -> dict[str, FieldOptions]:
-    """The `fields` option, under the columns' own spellings."""
-    found = positions(options.fields, columns, "fields")
-    return {columns[at]: own for at, own in zip(found, options.fields.values(), strict=True)}
-
-
 def class_order(labels: Iterable[Label], classes: Sequence[str], option: str) -> list[int]:
     """Like `positions`, for an option that must name every class."""
     order = positions(labels, classes, option)

@@ -21,7 +21,7 @@ from wscore.training.casewise import misclassified
 from wscore.training.columns import Roles, assign_roles, labelled, row_numbers
 from wscore.training.credit import build_credit
 from wscore.training.credit_findings import with_credit_findings
-from wscore.training.encoding_selection import Choice, fit_best
+from wscore.training.encoded_fit import EncodedFit, fit_encoded
 from wscore.training.evaluation import evaluate
 from wscore.training.field_options import field_notes, with_codes_as_gaps
 from wscore.training.findings import with_findings
@@ -56,25 +56,25 @@ def train(
     roles = assign_roles(data, options)
     check_class_options(options, roles.classes)
     check_policy(data, roles, options)
-    choice = fit_best(data, roles, options, scheduler, progress)
-    sample, bad = choice.sample, positive_class(options, roles.classes)
-    design = Design(roles.inputs, choice.fitted.terms).matrix(sample.raw)
+    encoded = fit_encoded(data, roles, options, scheduler, progress)
+    sample, bad = encoded.sample, positive_class(options, roles.classes)
+    design = Design(roles.inputs, encoded.fitted.terms).matrix(sample.raw)
     if options.bad_class is not None:
-        choice, line, held_out_w = calibrate(choice, design, bad, options)
-    fitted, fit = choice.fitted, choice.fitted.discriminant
+        encoded, line, held_out_w = calibrate(encoded, design, bad, options)
+    fitted, fit = encoded.fitted, encoded.fitted.discriminant
 
     scores = class_scores(fit.rule, design)
-    validation = validate(choice, roles.classes, options, design, scores)
+    validation = validate(encoded, roles.classes, options, design, scores)
     document = build_document(
         fitted,
-        [f.model_copy(update={"special": choice.special.get(f.name, [])}) for f in roles.features],
+        [f.model_copy(update={"special": encoded.special.get(f.name, [])}) for f in roles.features],
         roles.classes,
-        notes=_notes(table, data, roles, choice, options),
+        notes=_notes(table, data, roles, encoded, options),
         target=roles.target,
         unlabelled_rows=table.column(options.target, "target").missing,
         data_sha256=table.sha256,
         dataset_id=dataset_id,
-        encoding=choice.encoding,
+        encoding=encoded.encoding,
         options=options.model_dump(
             mode="json", include=set(TrainingOptions.model_fields), exclude_defaults=True
         ),
@@ -128,7 +128,7 @@ def train(
 
 
 def _notes(
-    table: Table, data: Table, roles: Roles, choice: Choice, options: TrainingOptions
+    table: Table, data: Table, roles: Roles, encoded: EncodedFit, options: TrainingOptions
 ) -> list[str]:
     notes = [*table.notes]
     if left_out := table.row_count - data.row_count:
@@ -137,11 +137,11 @@ def _notes(
             reason = f"no {listing([options.holdout.column])} before `holdout.from`, or {reason}"
         notes.append(f"Left out {left_out} of {table.row_count} rows, which have {reason}.")
     notes += roles.notes
-    notes += field_notes(data, roles, options, choice.fitted.terms, choice.special)
-    if choice.encoding == "plain":
-        used = {term.feature for term in choice.fitted.terms}
+    notes += field_notes(data, roles, options, encoded.fitted.terms, encoded.special)
+    if encoded.encoding == "plain":
+        used = {term.feature for term in encoded.fitted.terms}
         notes += plain_notes([feature for feature in roles.inputs if feature.name in used], data)
-    if (rows := len(choice.sample.labels)) < data.row_count:
+    if (rows := len(encoded.sample.labels)) < data.row_count:
         notes.append(
             f"Fitted to all {data.row_count} rows. Validation, and any bins or calibration, use a "
             f"stratified sample of {rows}; `validation_rows` enlarges it."

@@ -6,16 +6,20 @@ from wscore.model.analysis import Performance, Validation
 from wscore.model.document import Headline
 from wscore.stats.arrays import Floats
 from wscore.stats.leave_one_out import leave_one_out_scores
-from wscore.training.encoding_selection import Choice
+from wscore.training.encoded_fit import EncodedFit
 from wscore.training.options import TrainingOptions, positive_class
 from wscore.training.performance import Scorekeeper
 
 
 def validate(
-    choice: Choice, classes: list[str], options: TrainingOptions, design: Floats, scores: Floats
+    encoded: EncodedFit,
+    classes: list[str],
+    options: TrainingOptions,
+    design: Floats,
+    scores: Floats,
 ) -> Validation:
     """`design` and `scores` are the sample's under the final fit."""
-    fitted, sample, fit = choice.fitted, choice.sample, choice.fitted.discriminant
+    fitted, sample, fit = encoded.fitted, encoded.sample, encoded.fitted.discriminant
 
     def measure(scores: Floats) -> Performance | None:
         keeper = Scorekeeper(fit.rule, classes, positive_class(options, classes))
@@ -31,12 +35,12 @@ def validate(
         "the amount and the target of shrinkage": fit.shrinkage > 0,
         "the canonical directions": (options.dimensions or np.inf) < len(fit.canonical.eigenvalues),
     }
-    k_fold = measure(choice.out_of_fold)
+    k_fold = measure(encoded.out_of_fold)
     # Bins that are held fixed have learnt from the row that is left out, which flatters the figure.
     left_out = None
-    if choice.encoding == "plain":
+    if encoded.encoding == "plain":
         left_out = measure(leave_one_out_scores(fit, design, sample.labels, sample.weights))
-    auc = k_fold.auc if k_fold and choice.encoding != "plain" else None
+    auc = k_fold.auc if k_fold and encoded.encoding != "plain" else None
     return Validation(
         rows=len(design),
         sampled=len(design) < fit.moments.rows.sum(),
@@ -47,7 +51,7 @@ def validate(
             what for what, applies in held_fixed.items() if applies and left_out
         ],
         k_fold=k_fold,
-        encoding_aucs={} if auc is None else {choice.encoding: auc},
+        encoding_aucs={} if auc is None else {encoded.encoding: auc},
     )
 
 

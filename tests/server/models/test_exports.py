@@ -14,6 +14,7 @@ import pytest
 from tests import servers
 from tests.server.models.kinds import KINDS, ODD, applicants, export, trained
 from tests.shortcuts import loans_model, ok
+from tests.training import scorecards
 from wscore.server.decisions.scoring_routes import APPLICANT
 
 
@@ -97,6 +98,23 @@ def test_an_export_answers_as_the_service_does(sqlite_api, elsewhere, kind):
             np.testing.assert_allclose(found, expected, rtol=1e-10, atol=1e-10, err_msg=name)
         else:
             assert found == expected, name
+
+
+def test_an_export_keeps_the_directions_and_the_neutral_gap(sqlite_api, elsewhere):
+    loans = scorecards.with_rows(scorecards.applicants(), 2, "good", debt=None)
+    request = {"rows": loans.to_dicts(), "target": "y", "bad_class": "bad", "folds": 2}
+    made = sqlite_api.post("/v1/models", json=request | {"interactions": [["debt", "home"]]})
+    model = made.raise_for_status().json()
+    assert model["terms"][-1]["kind"] == "pair"
+
+    def scores(name, values):
+        rows = scorecards.varied(loans.head(4), name, values).to_dicts()
+        return -np.reshape([row["w_bad_vs_good"] for row in elsewhere(model, rows)], (4, -1))
+
+    assert scorecards.ways(scores("age", np.arange(20, 71, 5))) == [1, -1]
+    *given, blank = scores("debt", [*loans["debt"].drop_nulls().sort()[20::40], None]).T
+    assert scorecards.ways(np.transpose(given)) == [-1]
+    assert blank == pytest.approx(np.mean(given, axis=0), abs=0.1)
 
 
 def test_an_absurd_value_of_a_dropped_number_still_refers(sqlite_api, elsewhere):

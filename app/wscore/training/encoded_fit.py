@@ -34,8 +34,8 @@ LEAK_ROWS = 20
 
 
 @dataclass(frozen=True)
-class Choice:
-    """The fit under the chosen encoding, and the evidence for it."""
+class EncodedFit:
+    """The fit to all rows, and the sample on which it was cross-validated."""
 
     encoding: str
     fitted: Fitted
@@ -106,13 +106,13 @@ class _Learner:
         return scores
 
 
-def fit_best(
+def fit_encoded(
     data: Table,
     roles: Roles,
     options: TrainingOptions,
     scheduler: str | None,
     progress: Callable[[float], None],
-) -> Choice:
+) -> EncodedFit:
     classes, encoding = roles.classes, chosen_encoding(options, roles.classes)
     fields, pairs = chosen_fields(data, options), chosen_pairs(roles, options)
     plain, binned = terms_from_table(roles.inputs, data), encoding != "plain"
@@ -149,7 +149,7 @@ def fit_best(
         special = {name: list(field.special) for name, field in learner.encoder.fields.items()}
     out_of_fold = learner.out_of_fold_scores()
     progress(0.8)
-    return Choice(encoding, fitted, sample, out_of_fold, special)
+    return EncodedFit(encoding, fitted, sample, out_of_fold, special)
 
 
 def _refuse_leaks(roles: Roles, sample: Sample) -> None:
