@@ -14,10 +14,10 @@ def blocks(language):
     return "".join(re.findall(rf"^```{language}\n(.*?)^```", TUTORIAL, re.MULTILINE | re.DOTALL))
 
 
-def test_the_tutorial_prints_what_it_shows(tmp_path):
+def test_the_tutorial_prints_what_it_shows(tmp_path, new_database):
     for program in ("curl", "jq"):
         require(shutil.which(program), program)
-    server = Server(tmp_path / "wscore-data")
+    server = Server(tmp_path / "wscore-data", **new_database)
     del server.environment["WSCORE_ADMIN_KEY"]
     script = blocks("sh").replace("http://127.0.0.1:8000", server.url)
     try:

@@ -6,18 +6,31 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
+from wscore.model.monitoring.approval import LEAST_IN_A_GROUP
 from wscore.model.monitoring.drift import MAJOR_PSI, MODERATE_PSI
+from wscore.model.monitoring.months import recent_months
 from wscore.model.monitoring.schemas import Drift, Month, Realised, Stability, Timeline
-from wscore.reports.drawing import BLUE, COLOURS, GREY, INK, RED, Chart, legend, look, name_rows
+from wscore.reports.drawing import (
+    BLUE,
+    COLOURS,
+    GREY,
+    INK,
+    RED,
+    Chart,
+    as_percent,
+    legend,
+    look,
+    name_rows,
+)
 from wscore.reports.subjects import Model
-from wscore.reports.text import number, shortened
+from wscore.reports.text import number, shortened, shortened_apart
 from wscore.stats.arrays import Floats
 
 MOST_FIELDS = 20
 MOST_GROUPS = 6
-_AMBER = COLOURS[4]
+_AMBER, _PALE_BLUE = COLOURS[4], "#d1e6f1"
 _STATUS_COLOURS = {"stable": BLUE, "moderate": _AMBER, "major": RED, "too_few_applicants": GREY}
 
 
@@ -25,13 +38,19 @@ _STATUS_COLOURS = {"stable": BLUE, "moderate": _AMBER, "major": RED, "too_few_ap
 class LiveModel:
     model: Model
     timeline: Timeline
-    # None for a model that was not trained on rows.
+    # Of the `recent_months`. None for a model that was not trained on rows.
     drift: Drift | None
     realised: Realised
 
     @property
     def months(self) -> list[Month]:
         return self.timeline.months
+
+    @property
+    def lately(self) -> str:
+        """The time that `drift` covers, as words in a sentence."""
+        recent = recent_months(self.months)
+        return f"{'since' if len(recent) > 1 else 'in'} {recent[0].month}"
 
     def monthly(self, figure: str) -> Floats:
         """One figure of each month, with NaN where there is none."""
@@ -57,7 +76,7 @@ def _by_month(figure: Figure, live: LiveModel, panels: int = 1) -> list[Axes]:
 
 def _as_rates(axes: Axes) -> None:
     axes.set_ylim(0, min(1.02, max(0.01, 1.12 * axes.dataLim.ymax)))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter(as_percent)
 
 
 def _volume(figure: Figure, live: LiveModel) -> str:
@@ -68,28 +87,28 @@ def _volume(figure: Figure, live: LiveModel) -> str:
     scored = axes.bar(places, volume - refused, 0.7, color=BLUE)
     turned_away = axes.bar(places, refused, 0.7, bottom=volume - refused, color=RED)
     axes.set_ylim(0, 1.08 * volume.max())
-    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
     axes.yaxis.set_major_formatter("{x:,.0f}")
     legend(figure, [(scored[0], "Scored"), (turned_away[0], "Refused for a fault in the data")])
     return "Every applicant that was sent, by the month of the decision."
 
 
 def _outcomes(figure: Figure, live: LiveModel) -> str:
-    approvals, others = _by_month(figure, live, 2)
+    decisions, overrides = _by_month(figure, live, 2)
     entries: list[tuple[Artist, str]] = []
     for series, (axes, rate, name) in enumerate(
         [
-            (approvals, "approval_rate", "Approved"),
-            (others, "override_rate", "Overridden"),
-            (others, "referral_rate", "Referred"),
+            (decisions, "approval_rate", "Approved"),
+            (overrides, "override_rate", "Overridden"),
+            (decisions, "referral_rate", "Referred"),
         ]
     ):
         entries.append((axes.plot(live.monthly(rate), clip_on=False, **look(series))[0], name))
     if (analysis := live.model.analysis) and analysis.credit:
         expected = analysis.credit.at_cutoffs.approval_rate
-        line = approvals.axhline(expected, color=INK, linewidth=0.8, linestyle="--")
+        line = decisions.axhline(expected, color=INK, linewidth=0.8, linestyle="--")
         entries.append((line, "Approved in training"))
-    for axes in (approvals, others):
+    for axes in (decisions, overrides):
         _as_rates(axes)
     legend(figure, entries)
     return (
@@ -131,7 +150,7 @@ def _fields(figure: Figure, live: LiveModel) -> str:
     axes.set(xlabel="PSI", xlim=(0, 1.4 * max(MAJOR_PSI, *indices)))
     total = len(live.drift.features)
     cut = f" These are the worst {len(shown)} of {total:,}." if total > len(shown) else ""
-    return f"The latest {number(live.drift.applicants)} applicants against the training rows.{cut}"
+    return f"Applicants {live.lately}, against the training rows.{cut}"
 
 
 def _verdict(part: Stability) -> str:
@@ -144,7 +163,7 @@ def _defaults(figure: Figure, live: LiveModel) -> str:
     (axes,), predicted = _by_month(figure, live), live.monthly("predicted_bad_rate")
     margin = 1.96 * np.sqrt(predicted * (1 - predicted) / np.maximum(live.monthly("outcomes"), 1))
     low, high = np.clip([predicted - margin, predicted + margin], 0, 1)
-    chance = axes.bar(np.arange(len(low)), high - low, 0.45, bottom=low, color=(BLUE, 0.18))
+    chance = axes.bar(np.arange(len(low)), high - low, 0.45, bottom=low, color=_PALE_BLUE)
     entries = [
         (axes.plot(predicted, **look(0))[0], "Predicted"),
         (axes.plot(live.monthly("observed_bad_rate"), clip_on=False, **look(1))[0], "Realised"),
@@ -159,23 +178,40 @@ def _defaults(figure: Figure, live: LiveModel) -> str:
     )
 
 
-def _groups(figure: Figure, live: LiveModel) -> str:
-    protected = live.timeline.protected
-    for axes, column in zip(_by_month(figure, live, len(protected)), protected, strict=True):
-        largest = sorted(protected[column], key=lambda group: -group.applicants)[:MOST_GROUPS]
-        names = [group.group for group in protected[column] if group in largest]
-        rates = [
-            {group.group: group.approval_rate for group in month.protected.get(column, [])}
+def _group_rates(live: LiveModel) -> dict[str, list[dict[str, float | None]]]:
+    """By column, month and group, where the group is large enough to judge."""
+    rates = {
+        column: [
+            {
+                group.group: group.approval_rate
+                for group in month.protected[column]
+                if group.applicants >= LEAST_IN_A_GROUP
+            }
             for month in live.months
         ]
+        for column in live.timeline.protected
+    }
+    return {column: months for column, months in rates.items() if any(months)}
+
+
+def _groups(figure: Figure, live: LiveModel) -> str:
+    columns = _group_rates(live)
+    panels = _by_month(figure, live, len(columns))
+    for axes, (column, rates) in zip(panels, columns.items(), strict=True):
+        drawn = [g for g in live.timeline.protected[column] if any(g.group in m for m in rates)]
+        largest = sorted(drawn, key=lambda group: -group.applicants)[:MOST_GROUPS]
+        names = [group.group for group in drawn if group in largest]
         lines = [
             axes.plot(np.array([month.get(name) for month in rates], float), **look(series))[0]
             for series, name in enumerate(names)
         ]
-        axes.legend(lines, map(shortened, names), loc="center left", bbox_to_anchor=(1, 0.5))
+        axes.legend(lines, shortened_apart(names), loc="center left", bbox_to_anchor=(1, 0.5))
         axes.set_title(shortened(column))
         _as_rates(axes)
-    return f"The share that the model approved, in up to {MOST_GROUPS} of the largest groups."
+    return (
+        f"The share that the model approved, in up to {MOST_GROUPS} of the largest groups. A month "
+        f"in which a group had under {LEAST_IN_A_GROUP} applicants is left out."
+    )
 
 
 _TRAINED = "applicants of a model that was trained on rows"
@@ -202,7 +238,7 @@ CHARTS: dict[str, Chart[LiveModel]] = {
     "groups": Chart(
         "Approval by protected group",
         _groups,
-        lambda live: live.timeline.protected,
-        "applicants who were sent with a protected column",
+        _group_rates,
+        f"a month with {LEAST_IN_A_GROUP} applicants of one protected group",
     ),
 }

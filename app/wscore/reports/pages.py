@@ -117,7 +117,7 @@ def clustering_page(clustering: Finished, origin: Sequence[str] = ()) -> str:
 
 def monitoring_page(live: LiveModel, title: str, origin: Sequence[str] = ()) -> str:
     return _TEMPLATES.get_template("monitoring.html").render(
-        vars(live),
+        live=live,
         title=title,
         origin=origin,
         charts=_figures(monitoring_charts.CHARTS, live),

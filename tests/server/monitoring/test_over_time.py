@@ -119,7 +119,8 @@ def test_each_month_has_its_own_figures(server, api):
     assert (month["volume"], month["applicants"], sampled["complete"]) == (1000, 200, False)
 
     report = fetch(api, f"{model}/monitoring/report")
-    assert report.count("svg") == 6 and "Taken alone, 2024-02 shows major drift" in report.text
+    assert report.count("svg") == 6 and "Drift in 2024-02 Major" in report.text
+    assert "The last stable month was 2023-12" in report.text
     assert report.tables["By month"][3][:4] == [
         "2023-12",
         "1,000",

@@ -1,6 +1,6 @@
 """A live model's figures, month by month."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from wscore.model.baseline import Baseline
@@ -10,6 +10,19 @@ from wscore.model.monitoring.approval import outcome_rates
 from wscore.model.monitoring.drift import measure_drift, refusal_status
 from wscore.model.monitoring.schemas import Month, Realised
 from wscore.model.monitoring.traffic import Traffic
+
+ENOUGH_APPLICANTS = 500
+
+
+def recent_months(months: Sequence[Month]) -> Sequence[Month]:
+    """The fewest latest months that hold enough applicants to judge drift by.
+
+    Over a longer time, calm months would hide a shift that has just begun.
+    """
+    start = len(months)
+    while start and sum(month.volume for month in months[start:]) < ENOUGH_APPLICANTS:
+        start -= 1
+    return months[start:]
 
 
 def measure_month(

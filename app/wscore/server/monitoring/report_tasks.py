@@ -2,6 +2,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from wscore.model.monitoring.drift import measure_drift
+from wscore.model.monitoring.months import recent_months
 from wscore.model.monitoring.performance import measure_performance
 from wscore.reports import monitoring_charts, pages
 from wscore.reports.monitoring_charts import LiveModel
@@ -35,9 +36,10 @@ def _subject(work: TaskContext, model: str, period: Period) -> LiveModel:
     stored, document = history.current.model, history.current.document
     analysis = store.load_analysis(work.db, stored.id)
     baseline = analysis.baseline if analysis else None
-    return LiveModel(
-        Model(document, analysis, stored.summary.name),
-        by_month(history, baseline, period),
-        measure_drift(document, baseline, traffic.recent(history, period)) if baseline else None,
-        measure_performance(document, *traffic.with_outcomes(history, period)),
-    )
+    timeline, drift = by_month(history, baseline, period), None
+    if baseline and timeline.months:
+        start = datetime.strptime(recent_months(timeline.months)[0].month, "%Y-%m")
+        lately = period.within(start.replace(tzinfo=UTC))
+        drift = measure_drift(document, baseline, traffic.recent(history, lately))
+    realised = measure_performance(document, *traffic.with_outcomes(history, period))
+    return LiveModel(Model(document, analysis, stored.summary.name), timeline, drift, realised)

@@ -17,6 +17,11 @@ class Period(Schema):
     before: Moment | None
     limit: int
 
+    def within(self, since: datetime, before: datetime | None = None) -> "Period":
+        ends = [end for end in (before, self.before) if end]
+        since = max(since, self.since or since)
+        return Period(since=since, before=min(ends, default=None), limit=self.limit)
+
 
 class Swap(Schema):
     decision_id: str

@@ -34,8 +34,7 @@ def by_month(history: History, baseline: Baseline | None, period: Period) -> Tim
     sent: dict[str, list[Sent]] = {feature.name: [] for feature in protected}
     outcomes: list[Ints] = []
     for start, end in pairwise(starts):
-        since, before = max(start, period.since or start), min(end, period.before or end)
-        month = Period(since=since, before=before, limit=limit)
+        month = period.within(start, end).model_copy(update={"limit": limit})
         read = traffic.recent(history, month, also=protected)
         realised = measure_performance(document, *traffic.with_outcomes(history, month))
         final, volume = _final_outcomes(history, month), _volume(history, month)
