@@ -12,7 +12,7 @@ from wscore.model.features import Feature
 from wscore.stats.arrays import Bools, Floats, Ints
 from wscore.tabular.labels import match_key, numbers_among
 
-_NUMBERS = frozenset({float, int})
+NUMBERS = frozenset({float, int})
 
 
 class CellReader:
@@ -37,7 +37,7 @@ class CellReader:
         takes_gaps, codes = self._takes_gaps, frozenset(self.gap_codes)
 
         def read(cell: Any) -> float:
-            if type(cell) in _NUMBERS and abs(cell) <= MAX_MAGNITUDE and cell not in codes:
+            if type(cell) in NUMBERS and abs(cell) <= MAX_MAGNITUDE and cell not in codes:
                 return cell  # type: ignore[no-any-return]
             if takes_gaps and (cell is None or self._is_gap(cell)):
                 return nan
@@ -69,7 +69,7 @@ class CellReader:
             # A form sends an empty text for a choice not made, or a field that is not needed.
             may_be_blank = self.feature.type == "category" or not self.feature.used
             return (key := match_key(cell)) in self._gaps or (may_be_blank and not key)
-        if type(cell) not in _NUMBERS:
+        if type(cell) not in NUMBERS:
             return cell is None
         return cell in self.gap_codes or (abs(cell) < 1e16 and match_key(cell) in self._gaps)
 
@@ -129,7 +129,7 @@ class CellReader:
         message = f"{name} must be a number within ±{MAX_MAGNITUDE:g}, not {shown}."
         if isinstance(cell, str):
             message += " That is text: send a number without quotes."
-        is_large = type(cell) in _NUMBERS and abs(cell) > MAX_MAGNITUDE
+        is_large = type(cell) in NUMBERS and abs(cell) > MAX_MAGNITUDE
         return message, "too_large" if is_large else "not_a_number"
 
 

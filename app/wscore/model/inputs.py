@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
-from math import nan
+from math import hypot, nan
 from operator import attrgetter
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from wscore.errors import CellFault, Fault, Invalid, listing
 from wscore.limits import MAX_MAGNITUDE
-from wscore.model.cells import CellReader
+from wscore.model.cells import NUMBERS, CellReader
 from wscore.model.document import ModelDocument
 from wscore.stats.arrays import Floats
 
@@ -35,6 +35,7 @@ class Inputs:
             reader.feature.type == "number" and reader.feature.is_read and not reader.gap_codes
             for reader in self.readers
         ]
+        self._is_all_plain = all(self._is_plain)
 
     def row(self, given: object) -> list[float]:
         """One applicant, by name or as a vector."""
@@ -46,6 +47,8 @@ class Inputs:
     def read(self, given: object) -> tuple[list[float], list[Fault]]:
         """One applicant, with NaN and a fault for each bad cell."""
         cells = self._cells(given)
+        if self._is_all_plain and _are_plain_numbers(cells):
+            return list(cells), []
         try:
             return [read(cell) for read, cell in zip(self._reads, cells, strict=False)], []
         except ValueError:
@@ -131,6 +134,14 @@ class Inputs:
             f"`features` must be an object, or a list of {len(self._names)} values in the order "
             f"{listing(self._names)}.",
         )
+
+
+def _are_plain_numbers(cells: Sequence[Any]) -> bool:
+    """The quick way for a row. False if it needs a look at each cell."""
+    try:
+        return hypot(*cells) < MAX_MAGNITUDE and NUMBERS.issuperset(map(type, cells))
+    except (TypeError, OverflowError):
+        return False
 
 
 def _copy_numbers(cells: Sequence[Any], values: Floats) -> bool:

@@ -49,7 +49,7 @@ async def running(settings: Settings) -> AsyncIterator[Running]:
     """The state, with its jobs and housekeeping going on in the background."""
     # The default is a handful of threads, which a few slow queries would take from key checks.
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(MAX_CONNECTIONS - 1))
-    db = Database(settings.database)
+    db = Database(settings.database, settings.data_dir)
     recorder = Recorder(db)
     identify = partial(keys.identify, db, keys.admin_key(settings))
     state = State(settings, db, identify, recorder.singles.is_live)

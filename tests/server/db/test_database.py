@@ -18,6 +18,8 @@ def test_a_failed_transaction_leaves_nothing_and_no_lock(db):
 
 
 def test_commits_reach_the_disk(db):
+    # The connection that a blob used must be durable again.
+    blobs.write(db, "blob", [b"rows"])
     with db.read() as connection:
         asked, durable = ("PRAGMA synchronous", 2)
         if not db.is_sqlite:

@@ -19,12 +19,13 @@ _DISK_FULL = "53100"
 _BUSY_TIMEOUT = "busy_timeout = 10000"
 _PAGE_BYTES = 16_384
 _CHECKPOINT_TRIES = 50
+_DURABLE = "synchronous = FULL"
 _SQLITE_PRAGMAS = (
     _BUSY_TIMEOUT,
     # Large pages make batches and blobs cheaper to write. The size is fixed at creation.
     f"page_size = {_PAGE_BYTES}",
     "wal_autocheckpoint = 512",
-    "synchronous = FULL",
+    _DURABLE,
     # On macOS a plain fsync leaves the data in the drive's cache. Other systems ignore this.
     "fullfsync = ON",
     "foreign_keys = ON",
@@ -37,7 +38,9 @@ _SQLITE_PRAGMAS = (
 class Database:
     """Single statements commit by themselves; `write` makes a transaction of several."""
 
-    def __init__(self, address: str | URL) -> None:
+    def __init__(self, address: str | URL, local_folder: Path | None = None) -> None:
+        """The processes that name the same `local_folder` pace their bulk writes together."""
+        self.local_folder = local_folder
         self.is_sqlite = str(address).startswith("sqlite:")
         self.engine = create_engine(
             address if self.is_sqlite else "postgresql+psycopg://",
@@ -82,6 +85,19 @@ class Database:
         """Run one statement and return the number of rows that it changed."""
         with self.read() as connection:
             return connection.execute(statement).rowcount
+
+    def execute_unsynced(self, statement: Executable) -> None:
+        """For a write that matters only once a later commit has taken it to the disk too. SQLite's
+        lock is then not held while the disk works."""
+        if not self.is_sqlite:
+            self.execute(statement)
+            return
+        with self.read() as connection:
+            connection.exec_driver_sql("PRAGMA synchronous = NORMAL")
+            try:
+                connection.execute(statement)
+            finally:
+                connection.exec_driver_sql(f"PRAGMA {_DURABLE}")
 
     def upsert(self, table: Table) -> sqlite.Insert | postgresql.Insert:
         """An insert that has the `on_conflict_*` methods."""

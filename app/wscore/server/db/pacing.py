@@ -1,5 +1,7 @@
 """Bulk writes give way to decisions, which share their disk and, on SQLite, their lock."""
 
+import os
+import struct
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,10 +13,12 @@ from wscore.server.db.database import Database
 from wscore.server.db.tables import decisions
 from wscore.server.ids import first_id_at
 
-# This many decisions within the last second, on any replica, mean live traffic.
+# This many single decisions within the last second, on any replica, mean live traffic.
 _LIVE_DECISIONS = 5
 _LOOK_EVERY_SECONDS = 0.1
 REST_FOR_EACH_SECOND = 3
+_LONGEST_WAIT_SECONDS = 0.5
+_TIME = struct.Struct("d")
 # What writing or deleting an indexed row costs, beside its own bytes.
 ROW_BYTES = 512
 
@@ -38,14 +42,32 @@ class Pace:
         if self._scoring_is_live():
             # Otherwise a decision's commit would be the one to find the log full.
             self._db.checkpoint()
-            time.sleep(min(REST_FOR_EACH_SECOND * (time.monotonic() - began), 0.1))
+            rest = min(REST_FOR_EACH_SECOND * (time.monotonic() - began), 0.1)
+            time.sleep(rest + self._after_others(rest))
         elif self._always_rests:
             time.sleep(min(time.monotonic() - began, 0.1))
+
+    def _after_others(self, rest: float) -> float:
+        """Book a rest after those that other writers have booked, and return the wait for it.
+
+        Several writers then take no more of the disk than one. A race costs only a shorter rest.
+        """
+        if self._db.local_folder is None:
+            return 0
+        file = os.open(self._db.local_folder / "pace", os.O_RDWR | os.O_CREAT, 0o600)
+        try:
+            now, (booked_until,) = time.time(), _TIME.unpack(os.pread(file, 8, 0).ljust(8, b"\0"))
+            wait: float = min(max(booked_until - now, 0), _LONGEST_WAIT_SECONDS)
+            os.pwrite(file, _TIME.pack(now + wait + rest), 0)
+            return wait
+        finally:
+            os.close(file)
 
     def _scoring_is_live(self) -> bool:
         if time.monotonic() > self._next_look:
             recent = decisions.c.id >= first_id_at(datetime.now(UTC) - timedelta(seconds=1))
-            found = self._db.all(select(decisions.c.id).where(recent).limit(_LIVE_DECISIONS))
+            singles = select(decisions.c.id).where(recent).filter_by(kind="single")
+            found = self._db.all(singles.limit(_LIVE_DECISIONS))
             self._live = len(found) == _LIVE_DECISIONS
             self._next_look = time.monotonic() + _LOOK_EVERY_SECONDS
         return self._live

@@ -49,7 +49,7 @@ def main() -> None:
         answers.flush()
 
     settings = Settings()
-    db = Database(settings.database)
+    db = Database(settings.database, settings.data_dir)
     loading = warming.loading_steps(settings)
     for line in sys.stdin.buffer:
         tell(_carry_out(orjson.loads(line), db, settings, tell))
