@@ -133,4 +133,4 @@ def test_a_proxy_is_named_and_a_field_of_many_levels_is_none():
     found = train(rows, protected=["black", "sex"]).analysis.findings
     (message,) = (finding.message for finding in found if finding.code == "possible_proxy")
     assert message.startswith("'white' ")
-    assert "protected 'black'" in message
+    assert "protected 'black': it picks out the group '1'" in message

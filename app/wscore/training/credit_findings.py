@@ -14,6 +14,7 @@ from wscore.stats.arrays import Bools, Floats, Ints
 from wscore.stats.binning_edges import bin_codes, bin_sums, quantile_edges
 from wscore.stats.metrics import Ranking, ranking
 from wscore.training.columns import Roles
+from wscore.training.findings import OPTIMISM
 from wscore.training.scanning import Sample
 
 Found = Iterator[tuple[str, str]]
@@ -63,7 +64,9 @@ def with_credit_findings(
             )
     found += _about_rules(document)
     findings = [Finding(code=code, message=message) for code, message in found]
-    return analysis.model_copy(update={"findings": findings + for_credit(analysis.findings)})
+    # The general finding speaks of errors by class; the one above speaks of ranking.
+    findings += [each for each in for_credit(analysis.findings) if each.code != "training_flatters"]
+    return analysis.model_copy(update={"findings": findings})
 
 
 def for_credit(findings: Sequence[Finding]) -> list[Finding]:
@@ -119,8 +122,8 @@ def _leaks(analysis: Analysis, bins: dict[str, Ints], is_bad: Bools, sample: Sam
             continue
         yield (
             "possible_leak",
-            f"{listing([name])} {evidence}. That usually means a leak: it was recorded after the "
-            "loan was made, and new applicants will not have it. If so, add it to `ignore`.",
+            f"{listing([name])} {evidence}. That often means a leak: a value recorded after the "
+            "loan was decided, which new applicants will not have. If so, add it to `ignore`.",
         )
 
 
@@ -131,8 +134,12 @@ def _proxies(protected: Feature, column: Floats, bins: dict[str, Ints], sample: 
     proxies = []
     for name, own in bins.items():
         counts = _counts(own, groups, sample)[:, :, given]
-        rankings = {names[group]: _picks_out(counts, at) for at, group in enumerate(given)}
-        aucs = {group: r.auc for group, r in rankings.items() if r and _reaches(r, PROXY_AUC)}
+        # Each of two groups is picked out as well as the other, and the smaller is then named.
+        by_size = counts.sum(axis=(0, 1)).argsort().tolist()
+        rankings = {names[given[at]]: _picks_out(counts, at) for at in by_size}
+        aucs = {
+            group: round(r.auc, 9) for group, r in rankings.items() if r and _reaches(r, PROXY_AUC)
+        }
         if aucs:
             proxies.append((max(aucs.values()), name, max(aucs, key=aucs.__getitem__)))
     for auc, name, group in sorted(proxies, reverse=True)[:MOST_NAMED]:
@@ -152,6 +159,13 @@ def _about_ranking(validation: Validation) -> Found:
             "no_better_than_chance",
             f"The AUC could be anywhere from {low:.3f} to {high:.3f}, and chance gets 0.5. These "
             "rows do not show that the model can rank applicants.",
+        )
+    seen = validation.resubstitution.auc
+    if k_fold and k_fold.auc and seen and seen - k_fold.auc > OPTIMISM:
+        yield (
+            "training_flatters",
+            f"AUC is {seen:.3f} on the rows that the model was fitted to, and {k_fold.auc:.3f} on "
+            "rows held out. Expect the latter. More rows or fewer features narrow the gap.",
         )
     if later is None:
         return
