@@ -63,20 +63,29 @@ def compare(rows):
             scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
             env={"WSCORE_DATA_DIR": folder},
         ) as cluster,
-        wscore(data_dir=folder) as alone,
-        wscore(data_dir=folder, WSCORE_DASK_SCHEDULER=cluster.scheduler_address) as spread,
     ):
         write_rows(path := Path(folder, "rows.parquet"), rows)
-        with path.open("rb") as file:
+        with wscore(data_dir=folder) as alone, path.open("rb") as file:
             dataset = alone.client.post("/v1/datasets", files={"file": file}).raise_for_status()
-        body = {"dataset_id": dataset.json()["id"], "target": "y"}
+            here = train_and_score(alone, "no cluster", dataset.json()["id"], rows)
+        # One server at a time, or either might take the other's job.
+        with wscore(data_dir=folder, WSCORE_DASK_SCHEDULER=cluster.scheduler_address) as spread:
+            assert here == train_and_score(spread, "two workers", dataset.json()["id"], rows)
 
-        def train(server):
-            model = server.client.post("/v1/models", json=body).raise_for_status().json()
-            return model["functions"], model["validation"]
 
-        here = measure(alone, "Train, no cluster", rows, lambda: train(alone))
-        assert here == measure(spread, "Train, two workers", rows, lambda: train(spread))
+def train_and_score(server, how, dataset_id, rows):
+    api, body = server.client, {"dataset_id": dataset_id}
+
+    def train():
+        return api.post("/v1/models", json=body | {"target": "y"}).raise_for_status().json()
+
+    def score():
+        job = api.post(f"/v1/models/{model['id']}/score/dataset", json=body).raise_for_status()
+        result = api.get(job.headers["location"], params={"wait": 300}).json()["result"]
+        return api.get(f"/v1/decisions/{result['decision_id']}").json()["response"]["class_counts"]
+
+    model = measure(server, f"Train, {how}", rows, train)
+    return model["functions"], model["validation"], measure(server, f"Score, {how}", rows, score)
 
 
 def main():

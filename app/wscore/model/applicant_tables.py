@@ -1,7 +1,8 @@
 """JSON rows or a stored table, as a model reads them."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import polars as pl
 
@@ -10,6 +11,7 @@ from wscore.model.features import Feature
 from wscore.model.frame_inputs import feature_columns
 from wscore.model.percentages import in_model_units
 from wscore.tabular.labels import match_key
+from wscore.tabular.options import Percent
 from wscore.tabular.rows import Rows, table_from_rows
 from wscore.tabular.table import Column, Table
 
@@ -18,22 +20,37 @@ def applicant_table(features: Sequence[Feature], data: Rows | Table) -> Table:
     """A table for `raw_matrix`, which checks the cells as scoring does."""
     if not isinstance(data, Table):
         return table_from_rows(data, as_sent=[feature.name for feature in features])
-    names = feature_columns([column.name for column in data.columns], features)
-    pairs = {names[f.name]: (f, data.column(f.name, f.name)) for f in features if f.name in names}
-    levels = {name: _level_read_as_gap(*pair) for name, pair in pairs.items()}
-
-    def conformed(cells: pl.Series) -> pl.Series:
-        if cells.name not in pairs:
-            return cells
-        if level := levels[cells.name]:
-            return cells.cast(pl.String).fill_null(level)
-        feature, column = pairs[cells.name]
-        return in_model_units(cells, column.percent, feature)
+    conform = conformer(features, data)
 
     def chunks(wanted: Sequence[str]) -> Iterator[pl.DataFrame]:
-        return (pl.DataFrame(list(map(conformed, chunk))) for chunk in data.chunks(wanted))
+        return map(conform, data.chunks(wanted))
 
     return dataclasses.replace(data, chunks=chunks, pieces=None, blob_id=None)
+
+
+def conformer(features: Sequence[Feature], table: Table) -> Callable[[pl.DataFrame], pl.DataFrame]:
+    """Gives a chunk of the table the model's units and levels. It can be sent to a worker."""
+    names = feature_columns([column.name for column in table.columns], features)
+    pairs = {names[f.name]: (f, table.column(f.name, f.name)) for f in features if f.name in names}
+    ways = {
+        name: (f, column.percent, _level_read_as_gap(f, column))
+        for name, (f, column) in pairs.items()
+    }
+    return partial(_conformed, ways)
+
+
+def _conformed(
+    ways: dict[str, tuple[Feature, Percent | None, str | None]], chunk: pl.DataFrame
+) -> pl.DataFrame:
+    def column(cells: pl.Series) -> pl.Series:
+        if cells.name not in ways:
+            return cells
+        feature, percent, level = ways[cells.name]
+        if level:
+            return cells.cast(pl.String).fill_null(level)
+        return in_model_units(cells, percent, feature)
+
+    return pl.DataFrame(list(map(column, chunk)))
 
 
 def _level_read_as_gap(feature: Feature, column: Column) -> str | None:

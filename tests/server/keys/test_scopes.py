@@ -14,7 +14,10 @@ GET /static-offline-docs, GET /, GET /page/_
 # Stated here by hand, so that widening a route's scopes takes two deliberate changes.
 GUARDED = {
     "": "POST /v1/keys, GET /v1/keys, DELETE /v1/keys/_, POST /v1/decisions/erase",
-    "score": "POST /v1/models/_/score, POST /v1/models/_/score/batch, POST /v1/models/_/score/file",
+    "score": """
+        POST /v1/models/_/score, POST /v1/models/_/score/batch, POST /v1/models/_/score/file,
+        POST /v1/models/_/score/dataset
+    """,
     "review": "POST /v1/decisions/_/review",
     "audit review": "GET /v1/decisions, GET /v1/referrals",
     "score audit review": "GET /v1/decisions/_",

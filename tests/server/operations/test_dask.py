@@ -82,10 +82,39 @@ def test_workers_read_a_stored_dataset_themselves_and_one_may_die(cluster, new_p
     assert victim not in cluster.nthreads()
 
 
-class LargestTask(WorkerPlugin):
-    """Notes the size of the tasks that a worker gets. On cue, kills it in the middle of one."""
+def test_workers_store_the_chunks_that_they_score_and_one_may_die(cluster, new_process, tmp_path):
+    server = new_process(WSCORE_DASK_SCHEDULER=cluster.scheduler.address).start()
+    api, frame = server.client, pl.read_csv(rows_file(tmp_path)).with_row_index("id")
+    dataset = ok(api.post("/v1/datasets", files={"file": frame.write_csv().encode()}))["id"]
+    model = bank_model(api, coefficients={"column_0": 2}, intercept=0)
 
-    size, dies = 0, False
+    def bytes_sent_back():
+        """Of the largest result, in a job that is checked here."""
+        cluster.register_plugin(LargestTask(), name="largest")
+        body = {"dataset_id": dataset, "reference_column": "id"}
+        done = job(server, ok(api.post(f"/v1/models/{model}/score/dataset", json=body))["id"])
+        path = f"/v1/decisions/{done['result']['decision_id']}"
+        scored = pl.read_parquet(api.get(f"{path}/rows?format=parquet").content)
+        assert scored["w_high_risk_vs_low_risk"].equals(2 * frame["column_0"])
+        found = ok(api.get("/v1/decisions", params={"reference": "599999"}))["items"][0]
+        assert (found["id"], found["row"]) == (done["result"]["decision_id"], 600_000)
+        return max(cluster.run(lambda dask_worker: dask_worker.plugins["largest"].result).values())
+
+    without_database = bytes_sent_back()
+    share_database(cluster, server)
+    # Only the references are left.
+    assert 0 < bytes_sent_back() < without_database / 2
+
+    victim = next(iter(cluster.nthreads()))
+    cluster.run(lambda: os.environ.update(DIE_AFTER_A_TASK="1"), workers=[victim])
+    bytes_sent_back()
+    assert victim not in cluster.nthreads()
+
+
+class LargestTask(WorkerPlugin):
+    """Notes the size of the tasks that a worker gets, and of their results. On cue, kills it."""
+
+    size, result, dies = 0, 0, False
 
     def setup(self, worker):
         self.worker = worker
@@ -94,6 +123,11 @@ class LargestTask(WorkerPlugin):
         if finish == "executing":
             self.size = max(self.size, len(dumps(self.worker.state.tasks[key].run_spec)))
             if self.dies:
+                os._exit(1)
+        if start == "executing" and finish == "memory":
+            self.result = max(self.result, len(dumps(self.worker.data[key])))
+            # Its chunk is stored, but nobody has been told.
+            if "DIE_AFTER_A_TASK" in os.environ:
                 os._exit(1)
 
 

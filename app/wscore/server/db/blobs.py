@@ -18,26 +18,43 @@ from wscore.server.db.tables import blob_owners, blob_pieces, blobs, reference_b
 _UNCLAIMED_SECONDS = 3600
 
 
-def write(db: Database, blob_id: str, chunks: Iterable[bytes]) -> None:
-    write_numbered(db, blob_id, enumerate(chunks))
+class Writer:
+    """Makes a blob, and takes its chunks in rising order. A draft for `exchange` skips some."""
 
+    def __init__(self, db: Database, blob_id: str) -> None:
+        self._db, self.id, self._pace = db, blob_id, Pace(db)
+        db.execute(insert(blobs).values(id=blob_id, chunk_count=0, keep_until=_after_grace()))
 
-def write_numbered(db: Database, blob_id: str, chunks: Iterable[tuple[int, bytes]]) -> None:
-    """A draft for `exchange` has only some numbers."""
-    this = blobs.c.id == blob_id
-    db.execute(insert(blobs).values(id=blob_id, chunk_count=0, keep_until=_after_grace()))
-    pace, alive = Pace(db), update(blobs).where(this, blobs.c.keep_until.is_not(None))
-    for number, chunk in chunks:
-        size = pace.step_bytes
+    def put(self, number: int, chunk: bytes | None) -> None:
+        """None stands for a chunk that `put_at_once` has stored."""
+        alive = update(blobs).where(blobs.c.id == self.id, blobs.c.keep_until.is_not(None))
+        done = alive.values(chunk_count=number + 1, keep_until=_after_grace())
+        if chunk is None:
+            self._db.execute(done)
+            return
+        size = self._pace.step_bytes
         for piece, start in enumerate(range(0, len(chunk) or 1, size)):
-            place = {"blob_id": blob_id, "chunk": number, "piece": piece}
-            with pace.step(), db.write() as connection:
+            place = {"blob_id": self.id, "chunk": number, "piece": piece}
+            with self._pace.step(), self._db.write() as connection:
+                if not piece:
+                    # A worker may have stored the chunk, and then failed to say so.
+                    connection.execute(delete(blob_pieces).filter_by(blob_id=self.id, chunk=number))
                 data = chunk[start : start + size]
                 connection.execute(insert(blob_pieces), place | {"data": data})
                 if start + size >= len(chunk):
-                    connection.execute(
-                        alive.values(chunk_count=number + 1, keep_until=_after_grace())
-                    )
+                    connection.execute(done)
+
+
+def write(db: Database, blob_id: str, chunks: Iterable[bytes]) -> None:
+    writer = Writer(db, blob_id)
+    for number, chunk in enumerate(chunks):
+        writer.put(number, chunk)
+
+
+def put_at_once(db: Database, blob_id: str, number: int, chunk: bytes) -> None:
+    """For work that may be done twice: a chunk is stored whole, and only the first time."""
+    piece = db.upsert(blob_pieces).values(blob_id=blob_id, chunk=number, piece=0, data=chunk)
+    db.execute(piece.on_conflict_do_nothing())
 
 
 def chunk_count(db: Database, blob_id: str) -> int:

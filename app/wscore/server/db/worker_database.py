@@ -19,3 +19,7 @@ def connect() -> Database:
 
 def read_chunk(blob_id: str, chunk: int) -> bytes:
     return blobs.read_chunk(connect(), blob_id, chunk)
+
+
+def store_chunk(blob_id: str, number: int, chunk: bytes) -> None:
+    blobs.put_at_once(connect(), blob_id, number, chunk)

@@ -14,9 +14,9 @@ from wscore.server.db.tables import decisions
 from wscore.server.decisions import job_erasure, search
 from wscore.server.decisions.erasure import Eraser, overwrite
 from wscore.server.decisions.file_schemas import FileRequest
-from wscore.server.decisions.file_tasks import references_in_upload
 from wscore.server.decisions.row_erasure import erase_rows
 from wscore.server.decisions.schemas import Erased, Erasure, Filter
+from wscore.server.decisions.scoring_jobs import references_of
 from wscore.server.ids import new_id
 from wscore.server.jobs.task_context import TaskContext
 
@@ -91,8 +91,7 @@ def _holds(work: TaskContext, reference: str | None, arguments: dict[str, Any]) 
     if request.reference_column is None:
         return False
     try:
-        parts = references_in_upload(work, arguments["blob_id"], arguments["model_id"], request)
-        return any((part == reference).any() for part in parts)
+        return any((part == reference).any() for part in references_of(work, arguments))
     except Problem:
         # The file cannot be read, so the job would fail anyway.
         return True

@@ -1,7 +1,6 @@
 """A file decision's stored rows: reading them, replaying them, and erasing some."""
 
 from bisect import bisect_left
-from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from itertools import accumulate, groupby
@@ -18,7 +17,7 @@ from wscore.server.db import blobs
 from wscore.server.db.database import Database
 from wscore.server.decisions.file_schemas import FileAnswer
 from wscore.server.decisions.record import Record
-from wscore.server.decisions.scored_chunks import class_counts
+from wscore.server.decisions.scored_chunks import Counts, count
 from wscore.stats.arrays import Floats
 from wscore.tabular.parquet_chunks import ParquetChunks, pack
 
@@ -43,8 +42,8 @@ def answer_of(record: Record) -> FileAnswer:
 
 def scored_rows(db: Database, record: Record, columns: list[str]) -> Iterator[pl.DataFrame]:
     answer, blob_id = answer_of(record), record.blob_id or ""
-    names, count = answer.own_columns + answer.added_columns, blobs.chunk_count(db, blob_id)
-    return ParquetChunks(names, count, partial(blobs.read_chunk, db, blob_id)).chunks(columns)
+    names, chunks = answer.own_columns + answer.added_columns, blobs.chunk_count(db, blob_id)
+    return ParquetChunks(names, chunks, partial(blobs.read_chunk, db, blob_id)).chunks(columns)
 
 
 def logged_chunks(db: Database, scorer: Scorer, record: Record) -> Iterator[LoggedChunk]:
@@ -95,11 +94,7 @@ class FileRows:
         for number, some in groupby(rows, self._chunk_of):
             chunk = self._chunk(number)
             places = [row - self._rows_before[number] - 1 for row in some]
-            classes = Counter(self.answer.class_counts)
-            classes.subtract(class_counts(chunk[places]))
-            errors = self.answer.error_count - chunk[places]["error"].count()
-            counts = {"class_counts": dict(classes), "error_count": errors}
-            self.answer = self.answer.model_copy(update=counts)
+            self.answer = _less(self.answer, count(chunk[places][self.answer.added_columns]))
             # Gathering by a null position gives a null of any type.
             blanked = chunk[pl.int_range(len(chunk), eager=True).scatter(places, None)]
             yield number, pack(blanked.with_columns(blanked["error"].scatter(places, ERASED)))
@@ -114,3 +109,14 @@ class FileRows:
             }
             self._open[number].columns = self.answer.own_columns + self.answer.added_columns
         return self._open[number]
+
+
+def _less(answer: FileAnswer, gone: Counts) -> FileAnswer:
+    """Otherwise the counts would tell what an erased row was answered."""
+    outcomes = answer.outcome_counts or {}
+    counts = {
+        "error_count": answer.error_count - gone.errors,
+        "class_counts": {name: n - gone.classes[name] for name, n in answer.class_counts.items()},
+        "outcome_counts": {name: n - gone.outcomes[name] for name, n in outcomes.items()} or None,
+    }
+    return answer.model_copy(update=counts)

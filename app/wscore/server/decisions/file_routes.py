@@ -1,10 +1,10 @@
 from asyncio import to_thread
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Path, Query, Response
 
 from wscore.errors import Conflict, TooLarge
-from wscore.server.decisions.file_schemas import FileScoring
+from wscore.server.decisions.file_schemas import DatasetScoring, FileScoring
 from wscore.server.jobs.schemas import JobRead
 from wscore.server.models import store
 from wscore.server.web.call import Call
@@ -34,13 +34,31 @@ async def score_file(
     A row that cannot be scored says why in the column `error`. A job's `result` has the
     `decision_id`, for `GET /v1/decisions/{decision_id}/rows`."""
     found = await to_thread(store.find, call.db, model)
-    return await call.run_on_body(
-        "wscore.server.decisions.file_tasks:score_file",
+    asked: dict[str, Any] = {"model": model, "model_id": found.id, "idempotency_key": key}
+    if as_job:
+        return await call.run_on_body("wscore.server.decisions.scoring_jobs:submit_upload", **asked)
+    task = "wscore.server.decisions.file_tasks:score_file"
+    return await call.run_on_body(task, format=format, **asked)
+
+
+@router.post(
+    "/models/{model}/score/dataset",
+    status_code=202,
+    response_model=JobRead,
+    openapi_extra=operation("score", example={"dataset_id": "demo-dataset-id"}, errors=[Conflict]),
+)
+async def score_dataset(
+    call: Call, model: ModelPath, wanted: DatasetScoring, key: IdempotencyKey = None
+) -> Response:
+    """Score a stored dataset of any size as a job, whose decision is like a file's. The key also
+    needs the scope `train`."""
+    found = await to_thread(store.find, call.db, model)
+    return await call.run(
+        "wscore.server.decisions.scoring_jobs:submit_dataset",
         model=model,
         model_id=found.id,
-        format=format,
         idempotency_key=key,
-        as_job=as_job,
+        posted=wanted.model_dump(),
     )
 
 

@@ -15,6 +15,13 @@ class FileScoring(FileForm):
     given an outcome and erased."""
 
 
+class DatasetScoring(Schema):
+    dataset_id: Name
+    reference: Name | None = None
+    reference_column: Name | None = None
+    """These two are as for a file."""
+
+
 class FileRequest(Schema):
     """What a file decision records as its request."""
 
@@ -23,6 +30,7 @@ class FileRequest(Schema):
     read: ReadOptions
     reference: str | None
     reference_column: str | None = None
+    dataset_id: str | None = None
 
 
 class FileAnswer(Schema):
@@ -34,13 +42,15 @@ class FileAnswer(Schema):
     error_count: int
     """Rows that were not scored."""
     class_counts: dict[str, int]
+    outcome_counts: dict[str, int] | None = None
+    """For a credit model."""
     own_columns: list[str]
     added_columns: list[str]
     inputs: dict[str, str]
     """For each feature, the own column that held it."""
     number_columns: list[str]
     """Those that were read as numbers. A chunk holds one as text where it has a bad cell."""
-    layout: Layout
+    layout: Layout | None
     notes: list[str]
     chunk_rows: list[int] | None = None
     """How many rows each chunk holds."""

@@ -47,8 +47,9 @@ def _draft(db: Database, record: Record, rows: list[int], draft_id: str) -> dict
     if record.kind == "batch":
         blobs.write(db, draft_id, bodies.without(record.request, record.response, rows))
         return {}
-    file = FileRows(db, record)
-    blobs.write_numbered(db, draft_id, file.without(rows))
+    file, draft = FileRows(db, record), blobs.Writer(db, draft_id)
+    for number, chunk in file.without(rows):
+        draft.put(number, chunk)
     return {"response": file.answer.model_dump_json().encode()}
 
 
