@@ -101,7 +101,7 @@ CELLS = [
     ("kids", "", REFUSED),
     ("region", "NA", None),
     ("region", "", None),
-    ("region", " łÓDŹ", "Łódź"),
+    ("region", " ŁÓDŹ", "Łódź"),
     ("region", "Mars", REFUSED),
     ("age", "abc", REFUSED),
     ("age", 1e200, REFUSED),

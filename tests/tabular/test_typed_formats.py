@@ -85,6 +85,9 @@ def test_a_saved_weight_weights_the_rows_and_is_no_feature(read, saved):
     content = bytearray(saved("sav", frame))
     content[76] = 77  # The long text takes 76 slots.
     table = read(bytes(content))
+    document = wscore.train(table, "y", ignore=["remark"]).document
+    by_hand = wscore.train(frame, "y", ignore=["remark"], weights="w").document
+    assert (document.features, document.rule) == (by_hand.features, by_hand.rule)
     assert wscore.cluster(table, "kmeans", k=2, ignore=["remark", "y"]).result.features == ["age"]
 
 

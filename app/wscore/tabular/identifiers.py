@@ -26,16 +26,18 @@ _ID_NAME = re.compile(
 )
 # Counts are named like this too, so these need more from the values.
 _NUMBER_NAME = re.compile(
-    r"(\b(no|key|ref|reference|index|idx|code|row|obs|case|rownames|#)|num|number|nbr|nummer)$"
+    r"(\b(no|key|ref|reference|index|idx|code|row|obs|case|subject|rownames)|num|number|nbr)$"
+    r"|nummer$|(?<![abcloru])id$"
     r"|\b(nr|numer|lp|mobile)\b|^(account|acct|client|customer|contract|application|member)$"
 )
 _AMOUNT_NAME = re.compile(
     r"\b(amount|amt|amnt|sum|total|income|inc|salary|wage|balance|bal|price|value|cost|debt|limit"
     r"|payment|revenue|sales|turnover|assets|profit|exposure|principal|score|count|population"
+    r"|day|week|month|year|hour|minute|call|age|duration|length"
     r"|kwota|doch[oó]d|saldo|cena|warto[sś][cć])s?\b|金额|收入|余额"
 )
 # Text such as "1200 kr" or "$5k", which is a number badly written rather than a name.
-_AMOUNT_TEXT = r"^[^\w+]?[1-9][0-9., ]{0,12}[\p{L}%/ ]{0,10}$"
+_AMOUNT_TEXT = r"^[^\w+]?[1-9][0-9., ]{0,12}[\p{L}%/. ]{0,10}$"
 
 
 def with_identifiers(table: Table) -> Table:
@@ -59,7 +61,7 @@ def _reason(column: Column, rows: int, first_cells: pl.Series) -> str | None:
         numbers = values.to_numpy()
         if (numbers != np.floor(numbers)).any() or numbers.min() < 0:
             return None
-        if _are_dates(numbers) and not _AMOUNT_NAME.search(words):
+        if _are_dates(numbers):
             return f"its values, such as {numbers.max():.0f}, are dates"
     distinct = values.n_unique()
     all_different = distinct >= 0.9 * len(values)

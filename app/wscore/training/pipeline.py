@@ -18,7 +18,7 @@ from wscore.training.analysis_tables import describe
 from wscore.training.baseline import build_baseline
 from wscore.training.calibration import calibrate
 from wscore.training.casewise import misclassified
-from wscore.training.columns import Roles, assign_roles, labelled, row_numbers
+from wscore.training.columns import Roles, assign_roles, labelled, row_numbers, with_saved_weight
 from wscore.training.credit import build_credit
 from wscore.training.credit_findings import with_credit_findings
 from wscore.training.encoded_fit import EncodedFit, fit_encoded
@@ -50,6 +50,7 @@ def train(
     progress: Callable[[float], None] = lambda share: None,
 ) -> Trained:
     """With a Dask `scheduler`, the moments of each chunk are computed on its cluster."""
+    options = with_saved_weight(table, options)
     if split := options.holdout and split_of(table, options.holdout):
         require_both_sides(table, split, table.column(options.target, "target").name)
     data = labelled(with_codes_as_gaps(table, options), options)
