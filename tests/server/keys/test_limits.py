@@ -97,6 +97,7 @@ def test_no_route_lets_a_limited_key_reach_what_is_another_s(server, api):
 
     by_id = {"dataset_id": dataset, "target": "y"}
     problem(client.post("/v1/models", json=by_id), 403)
+    problem(client.put(f"/v1/aliases/{mine['name']}", json={"model_id": other["model_id"]}), 403)
     challenge = {"challenger": other["model_id"]}
     problem(client.get(f"/v1/models/{mine['name']}/comparison", params=challenge), 403)
     for named in ({"reference": reference}, {"decision_id": decision["decision_id"]}):
@@ -121,3 +122,4 @@ def test_a_limited_key_does_its_own_work(sqlite_server):
     ok(client.put(f"/v1/aliases/{name}", json={"model_id": model, "force": True}))
     assert ok(client.post(f"/v1/decisions/{decision}/replay"))["identical"]
     assert ok(client.post(f"/v1/aliases/{name}/rollback"))["model_id"] == alias["model_id"]
+    ok(client.put(f"/v1/aliases/{name}", json={"model_id": bank_model(api)}))

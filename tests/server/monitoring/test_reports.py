@@ -14,6 +14,7 @@ from tests.server.monitoring.support import (
     ROWS,
     get,
     id_of,
+    post_outcomes,
     score,
     score_batch,
     score_file,
@@ -125,6 +126,15 @@ def test_posted_outcomes_give_realised_auc_and_calibration(api):
     assert not get(api, f"{model}/performance", limit=999)["complete"]
     api.post("/v1/decisions/erase", json={"reference": reference}).raise_for_status()
     assert get(api, f"{model}/performance")["applicants"] == 999
+
+
+def test_a_limit_takes_outcomes_from_all_through_a_sorted_file(api):
+    model, rows = train_on(api, ROWS), sorted(LIVE, key=lambda row: row["status"])
+    post_outcomes(api, score_file(api, model, rows), rows)
+    found = get(api, f"{model}/performance", limit=130)
+    assert (found["applicants"], found["complete"]) == (130, False)
+    bad_rate = np.mean([row["status"] == "bad" for row in rows])
+    assert found["observed_bad_rate"] == pytest.approx(bad_rate, abs=0.015)
 
 
 def test_one_wrong_outcome_is_named_and_none_is_recorded(sqlite_api):

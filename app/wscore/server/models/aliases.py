@@ -8,7 +8,7 @@ from sqlalchemy import Connection, delete, func, insert, select
 
 from wscore.errors import Conflict, Invalid, NotFound, listing
 from wscore.server.callers import Caller
-from wscore.server.db import events
+from wscore.server.db import events, reach
 from wscore.server.db.database import Database
 from wscore.server.db.paging import DbRow, Page, Window, page
 from wscore.server.db.tables import alias_changes, aliases, models
@@ -34,6 +34,9 @@ def promote(db: Database, caller: Caller, name: str, model_id: str, force: bool)
             "does not look like an id.",
         )
     store.require_active(store.find(db, model_id))
+    # Otherwise a limited key would reach another alias's model by promoting it to its own.
+    if db.first(select(aliases.c.name).filter_by(model_id=model_id).limit(1)):
+        reach.require(db, caller, "models", model_id)
     while True:
         # Comparing large models takes too long to hold the lock. If the alias moves, start again.
         with db.read() as connection:

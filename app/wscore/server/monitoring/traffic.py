@@ -14,6 +14,7 @@ from wscore.errors import NotFound
 from wscore.limits import MAX_BATCH_NUMBERS
 from wscore.model.features import Feature
 from wscore.model.monitoring.traffic import Traffic
+from wscore.server.db.database import Database
 from wscore.server.db.tables import decisions, outcomes, refusals
 from wscore.server.decisions import row_sets
 from wscore.server.decisions.record import Record
@@ -51,9 +52,13 @@ def with_outcomes(history: History, period: Period) -> tuple[Traffic, list[str]]
     # One more than the limit shows that there are more.
     for decision_id, row, label in noted(history, period, outcomes.c.label, period.limit + 1):
         known[decision_id][row] = label
+    if more := sum(map(len, known.values())) > period.limit:
+        oldest = min(known)
+        known[oldest] = _spread_outcomes(history.db, oldest, len(known[oldest]))
     picks = ((found, sorted(known[found.id])) for found in by_ids(history.db, list(known)))
     gathering = Gathering(history)
-    traffic = gathering.finish(complete=not _read(gathering, picks, period.limit))
+    unread = _read(gathering, picks, period.limit)
+    traffic = gathering.finish(complete=not (more or unread))
     return traffic, [known[decision_id][row] for decision_id, row in traffic.places]
 
 
@@ -69,6 +74,17 @@ def noted(
     )
     merged = heapq.merge(*found, key=itemgetter(0), reverse=True)
     return ((id_, row, value) for id_, row, value in islice(merged, most))
+
+
+def _spread_outcomes(db: Database, decision_id: str, least: int) -> dict[int, str]:
+    """At least so many of a decision's outcomes, from all through it: a file may be sorted."""
+    own = outcomes.c.decision_id == decision_id
+    step = max(db.all(select(func.count()).where(own))[0][0] // least, 1)
+    place = func.row_number().over(order_by=outcomes.c.row).label("place")
+    listed = select(outcomes.c.row, outcomes.c.label, place).where(own).subquery()
+    return {
+        found.row: found.label for found in db.all(select(listed).where(listed.c.place % step == 0))
+    }
 
 
 def _unerased(record: Record) -> Sequence[int]:
