@@ -118,7 +118,7 @@ class CreditFormulas:
         own = [self._reason_of(field) for field in book.fields]
         costs: list[Formula] = [("case", applies, _RULE_COST, 0) for applies in rules]
         costs += [
-            ("case", ("equal", reason, NO_REASON), 0, ("greaterThan", part, -LEAST_COST), 0, part)
+            ("case", ("lessThan", reason, 0), 0, ("greaterThan", part, -LEAST_COST), 0, part)
             for reason, part in zip(own, self._contributions(centred), strict=True)
         ]
         steps, reasons = numbered("loss", costs), [*range(len(rules)), *own]

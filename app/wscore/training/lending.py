@@ -82,8 +82,8 @@ def _for_policy(
         if seen.name in (roles.target, roles.weights):
             message = f"`{option}` names {listing([seen.name])}, which applicants do not have."
             raise Invalid.at(option, f"{message} Choose an input.")
-        bare = Feature(name=seen.name, type=seen.type, used=False, nullable=seen.nullable)
-        by_name.setdefault(seen.name, bare)
+        bare = {"used": False, "levels": None, "low": None, "high": None}
+        by_name.setdefault(seen.name, seen.model_copy(update=bare))
         return seen
 
     for index, rule in enumerate(options.rules):

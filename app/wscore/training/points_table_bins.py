@@ -81,6 +81,6 @@ def read_bins(name: str, bins: Sequence[TableBin], option: str) -> Bins:
 
 def _code(special: TableBin) -> float:
     code = float(str(special.bin).removesuffix(" (code)"))
-    if not abs(code) <= MAX_MAGNITUDE:
+    if not abs(code) < MAX_MAGNITUDE:
         raise ValueError
     return code

@@ -12,7 +12,7 @@ from wscore.training.options import Amount, Costs, Label, Share
 
 MAX_ROWS = 50_000
 MAX_PAIRS = 100
-Points = Annotated[float, Field(strict=True, ge=-1e12, le=1e12)]
+Points = Annotated[float, Field(strict=True, ge=-1e9, le=1e9)]
 
 
 class TableBin(Schema):
@@ -46,7 +46,7 @@ class TableBin(Schema):
 class TableRow(TableBin):
     feature: Name
     points: Points
-    per_unit: Number | None = None
+    per_unit: Points | None = None
     """For a number that is not binned, add `per_unit` * (value - `at`) to `points`."""
     at: Number | None = None
     count: Amount | None = None
@@ -83,8 +83,8 @@ class TablePair(Schema):
 
 
 class TableConversion(Schema):
-    total: Number
-    points: Number
+    total: Points
+    points: Points
 
 
 class ScorecardCreate(Policy):

@@ -1,3 +1,4 @@
+import polars as pl
 import pytest
 
 from tests.model.loans import COSTS, RISKY, TYPICAL, applicants, loans, train_on
@@ -124,3 +125,24 @@ def test_features_that_binning_flattens_are_not_called_constant(sqlite_api):
     refusal = sqlite_api.post("/v1/models", json=request).json()
     assert refusal["code"] == "no_features" and "'x' fell into one bin" in refusal["detail"]
     assert sqlite_api.post("/v1/models", json=request | {"encoding": "plain"}).is_success
+
+
+def test_a_scorecard_with_rules_is_entered_scored_and_replayed(sqlite_api):
+    api, young = sqlite_api, {"feature": "age", "below": 25, "outcome": "decline", "text": "Young"}
+    trained = train_on(api, loans(600)[0], folds=2, protected=["age", "sex"])
+    derived = api.post(f"{trained}/derive", json={"rules": [young], "unseen": "refer"}).json()
+    card = api.get(f"/v1/models/{derived['id']}/scorecard").json()
+    entered = api.post("/v1/models/from-scorecard", json=card).json()
+    rows = [TYPICAL, TYPICAL | {"age": 20}, TYPICAL | {"late_payments": None}]
+    for model in (f"/v1/models/{each['id']}" for each in (derived, entered)):
+        singles = [api.post(f"{model}/score", json={"features": row}).json() for row in rows]
+        batch = api.post(f"{model}/score/batch", json={"rows": rows}).json()
+        assert batch["credit"]["outcome"] == ["approve", "decline", "refer"]
+        for name in ("outcome", "reasons", "note"):
+            assert [answer["credit"][name] for answer in singles] == batch["credit"][name]
+        file = {"file": ("loans.csv", pl.DataFrame(rows).write_csv())}
+        scored = api.post(f"{model}/score/file", files=file)
+        assert pl.read_csv(scored.content)["outcome"].to_list() == batch["credit"]["outcome"]
+        ids = [answer["decision_id"] for answer in (*singles, batch)]
+        for decision_id in (*ids, scored.headers["x-decision-id"]):
+            assert api.post(f"/v1/decisions/{decision_id}/replay").json()["identical"]

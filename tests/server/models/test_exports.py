@@ -17,6 +17,8 @@ from tests.shortcuts import loans_model, ok
 from tests.training import scorecards
 from wscore.server.decisions.scoring_routes import APPLICANT
 
+CUTOFFS_IN_POINTS = {"unit": "points", "approve": 575, "decline": 560}
+
 
 def quoted(name):
     return '"' + name.replace('"', '""') + '"'
@@ -124,6 +126,19 @@ def test_an_absurd_value_of_a_dropped_number_still_refers(sqlite_api, elsewhere)
     rows = [APPLICANT | {dropped: value} for value in (None, 1e9)]
     expected = service_columns(sqlite_api, model, rows)[0]["outcome"]
     assert [row["outcome"] for row in elsewhere(model, rows)] == expected == ["approve", "refer"]
+
+
+def test_a_best_value_is_no_reason_and_equal_costs_keep_their_order(sqlite_api, elsewhere):
+    bins = [{"high": 1, "points": -5}, {"low": 1, "points": -20}, {"bin": "(missing)", "points": 9}]
+    rows = [own | {"feature": name} for name in "ab" for own in bins]
+    body = {"average_points": 600, "rows": rows, "cutoffs": CUTOFFS_IN_POINTS}
+    model = ok(sqlite_api.post("/v1/models/from-scorecard", json=body))
+    answers = elsewhere(model, [{"a": a, "b": b} for a, b in [(0, 0), (0, 2), (2, 2)]])
+    assert [(row["outcome"], row["reason_1"], row["reason_2"]) for row in answers] == [
+        ("approve", None, None),
+        ("refer", "B is high", None),
+        ("refer", "A is high", "B is high"),
+    ]
 
 
 def printed(api, coefficients, classes=("high", "low")):

@@ -1,17 +1,39 @@
 """Users' names stay text, and numbers are printed as they should be."""
 
 import shutil
+from contextlib import contextmanager
 from xml.etree import ElementTree
 
 import pytest
 from playwright.sync_api import sync_playwright
 
+import wscore
 from tests.reports.support import MARKUP, blobs, clustered, fetch
 from tests.servers import ADMIN_KEY, require
 from tests.shortcuts import ok
 from wscore.reports import text
 
 ACTIVE = {"script", "img"}
+# The words of ordinary length, in any table's heading, that take more than one line.
+BROKEN_WORDS = """() => [...document.querySelectorAll("th")].flatMap(({firstChild: text}) =>
+  [...(text?.data ?? "").matchAll(/[\\p{L}_]+/gu)].filter(word => {
+    const range = document.createRange();
+    range.setStart(text, word.index);
+    range.setEnd(text, word.index + word[0].length);
+    return word[0].length < 22 && range.getClientRects().length > 1;
+  }).map(word => word[0]))"""
+
+
+@contextmanager
+def printed_page(**options):
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+    chromium = require(shutil.which("chromium"), "Chromium")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=quiet)
+        # The 180 mm between the margins.
+        page = browser.new_page(viewport={"width": 680, "height": 1000}, **options)
+        page.emulate_media(media="print")
+        yield page
 
 
 @pytest.fixture(scope="module")
@@ -42,24 +64,29 @@ def test_markup_and_controls_stay_text_in_a_clusterings_report_and_charts(sqlite
 
 
 def test_a_browser_shows_the_report_under_its_policy_and_within_a4(sqlite_server, model):
-    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-    chromium = require(shutil.which("chromium"), "Chromium")
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium, args=quiet).new_page(
-            # The 180 mm between the margins.
-            viewport={"width": 680, "height": 1000},
-            extra_http_headers={"Authorization": f"Bearer {ADMIN_KEY}"},
-        )
+    with printed_page(extra_http_headers={"Authorization": f"Bearer {ADMIN_KEY}"}) as page:
         complaints, requests = [], []
         page.on("console", lambda message: complaints.append(message.text))
         page.on("request", lambda request: requests.append(request.url))
-        page.emulate_media(media="print")
         response = page.goto(f"{sqlite_server.url}{model}/report")
         assert "unsafe" not in response.headers["content-security-policy"]
         assert page.inner_text("h1") == "</title><script>"
         assert page.evaluate("getComputedStyle(document.body).color") == "rgb(28, 39, 51)"
         assert page.evaluate("document.documentElement.scrollWidth") <= 680
         assert (complaints, requests) == ([], [response.url])
+
+
+def test_long_names_stay_apart_and_printed_headings_keep_their_words_whole(tmp_path):
+    months = [f"Total balance of every account in month {n} before the application" for n in "123"]
+    names = [*months, *(f"Kreditwürdigkeit_{n}" for n in range(7)), "x" * 150]
+    rows = blobs(200, names, ["a", "b"], spread=0.6)
+    (file := tmp_path / "report.html").write_text(wscore.train(rows, "y", folds=2).report())
+    with printed_page() as page:
+        page.goto(file.as_uri())
+        labels = page.locator("svg:has(title:text('Feature importance')) text").all_text_contents()
+        assert len({label for label in labels if label.startswith("Total")}) == 3
+        assert page.evaluate(BROKEN_WORDS) == []
+        assert page.evaluate("document.documentElement.scrollWidth") <= 680
 
 
 def test_control_characters_are_made_visible():
