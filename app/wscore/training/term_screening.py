@@ -43,7 +43,8 @@ def usable_terms(terms: Sequence[Term], moments: Moments) -> tuple[Ints, list[st
             (np.setdiff1d(found.constant, unbinned), "constant"),
             (
                 unbinned,
-                "all values fell into one bin, for too few rows or too little effect",
+                "all values fell into one bin, for too few rows or too little effect in the "
+                "direction allowed",
             ),
         ]
         if len(dropped)
