@@ -107,10 +107,7 @@ class ApplicantFile:
             ]
         for at, feature in self.inputs.items():
             if _kind(feature) == "text":
-                # NA is no gap for a model that knows it as a level.
-                levels = set(map(match_key, feature.known_levels))
-                gaps = {gap for gap in gap_texts(self._options) if match_key(gap) not in levels}
-                columns[at] = cleaned(chunk[at], gaps)
+                columns[at] = cleaned_text(chunk[at], feature, self._options)
         own = positions(len(self.names))
         return Chunk(pl.DataFrame({at: columns.get(at, chunk[at]) for at in own}), faults)
 
@@ -134,6 +131,12 @@ def _check_marks(cells: pl.Series, values: pl.Series, feature: Feature) -> None:
             f"{listing([feature.name])} holds {listing(cells.filter(marked).head(1))}, where the "
             "mark may be decimal or may separate thousands. Set `read.decimal` to '.' or ','.",
         )
+
+
+def cleaned_text(cells: pl.Series, feature: Feature, options: ReadOptions) -> pl.Series:
+    """With null for a gap. NA is none for a model that knows it as a level."""
+    levels = set(map(match_key, feature.known_levels))
+    return cleaned(cells, {gap for gap in gap_texts(options) if match_key(gap) not in levels})
 
 
 def _kind(feature: Feature) -> ColumnType:

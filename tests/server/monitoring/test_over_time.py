@@ -133,6 +133,8 @@ def test_groups_are_read_from_every_kind_of_request_and_stay_text(sqlite_api):
     model = train_on(sqlite_api, ROWS, protected=["sex", "age"])
     score_batch(sqlite_api, model, applicants(LIVE[:400]))
     score_file(sqlite_api, model, [row | {"sex": row["sex"].upper()} for row in LIVE[400:]])
+    score_file(sqlite_api, model, [TYPICAL | {"sex": "NA"}])
+    score(sqlite_api, model, TYPICAL | {"sex": "(missing)"})
     score(sqlite_api, model, TYPICAL)
     for name in MARKUP:
         score(sqlite_api, model, TYPICAL | {"sex": name})
@@ -143,7 +145,7 @@ def test_groups_are_read_from_every_kind_of_request_and_stay_text(sqlite_api):
     assert [groups[name]["applicants"] for name in ("f", "m", "(missing)")] == [
         women,
         1000 - women,
-        1,
+        3,
     ]
     ratio = groups["f"]["approval_rate"] / groups["m"]["approval_rate"]
     assert (groups["f"]["approval_ratio"], groups["m"]["approval_ratio"]) == (ratio, 1)

@@ -5,6 +5,7 @@ from math import nan
 
 import numpy as np
 
+from wscore.limits import MAX_NAME_LENGTH
 from wscore.model.credit.groups import OTHER, Groups, groups_of
 from wscore.model.credit.schemas import APPROVE, OUTCOMES
 from wscore.model.monitoring.schemas import GroupApproval
@@ -30,7 +31,7 @@ def group_cells(cells: Sequence[Sent]) -> Groups:
     labels: dict[Sent, str] = {
         cell: label
         for cell in dict.fromkeys(cells)
-        if cell is not None and cell is not ... and (label := label_of(cell))
+        if cell is not None and cell is not ... and (label := label_of(cell)[:MAX_NAME_LENGTH])
     }
     numbers = {cell: _number(label) for cell, label in labels.items()}
     # A few words among numbers, such as "unknown", are gaps.
@@ -43,7 +44,8 @@ def group_cells(cells: Sequence[Sent]) -> Groups:
 
 
 def approval_by_group(names: Sequence[str], groups: Ints, outcome: Ints) -> list[GroupApproval]:
-    members = {name: outcome[groups == code] for code, name in enumerate(names)}
+    # A client may send the very name of the gaps' group.
+    members = {name: outcome[np.array([each == name for each in names])[groups]] for name in names}
     judged = {
         name: np.mean(own == APPROVE)
         for name, own in members.items()

@@ -5,12 +5,14 @@ from typing import Any
 
 import polars as pl
 
+from wscore.model.applicant_file import cleaned_text
 from wscore.model.features import Feature
 from wscore.model.frame_inputs import plain_cells
 from wscore.model.monitoring.traffic import ABSENT, Sent
 from wscore.server.db.database import Database
 from wscore.server.decisions import bodies
 from wscore.server.decisions.file_record import answer_of, scored_rows
+from wscore.server.decisions.file_schemas import FileRequest
 from wscore.server.decisions.record import Record
 from wscore.server.models.store import StoredScorer
 from wscore.tabular.labels import match_key
@@ -45,7 +47,7 @@ def _from_request(
 def _from_file(
     db: Database, record: Record, rows: list[int], wanted: Sequence[Feature]
 ) -> dict[str, list[Any]]:
-    answer = answer_of(record)
+    answer, options = answer_of(record), FileRequest.model_validate_json(record.request).read
     own = {match_key(name): name for name in answer.own_columns}
     columns = {f.name: answer.inputs.get(f.name) or own.get(match_key(f.name)) for f in wanted}
     present = [(feature, column) for feature in wanted if (column := columns[feature.name])]
@@ -56,6 +58,7 @@ def _from_file(
         done += len(chunk)
         for feature, column in present:
             if fits_in_a_cell((cells := chunk.get_column(column).gather(here)).dtype):
-                plain = cells if cells.dtype.is_numeric() else cells.cast(pl.String)
-                found[feature.name] += plain_cells(plain, feature)
+                if not cells.dtype.is_numeric():
+                    cells = cleaned_text(cells, feature, options)
+                found[feature.name] += plain_cells(cells, feature)
     return found
