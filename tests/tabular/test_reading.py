@@ -35,7 +35,7 @@ def test_reads_as_the_clean_file(read, form):
     "form", ["clean", "empty rows", "thousands points", "totals", "notes below"]
 )
 def test_block_boundaries_change_nothing(read, monkeypatch, form):
-    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 700)
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 700)
     assert [list(row) for row in frame_of(read(FORMS[form])).rows()] == ROWS
 
 
@@ -43,7 +43,7 @@ def test_quoted_line_breaks_and_stray_quotes_survive_any_block_boundary(read, mo
     remarks = ['two\nlines, "quoted"', "plain", "a\n\nb"] * 4
     text = as_text(header=["n", "remark"], rows=list(enumerate(remarks))) + '12,5" disk\n'
     for size in range(5, 60, 4):
-        monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", size)
+        monkeypatch.setattr(delimited, "BLOCK_BYTES", size)
         assert cells(read(text), "remark") == [*remarks, '5" disk']
 
 
@@ -97,7 +97,7 @@ def test_levels_merge_in_their_commonest_spelling_whatever_the_order(read):
 @pytest.mark.parametrize("typo", ["12o5", "1.2.3", "1e999", "inf", "true", "5%", "1 2"])
 @pytest.mark.parametrize("row", [1, 120])
 def test_a_typo_names_its_row_and_value(read, monkeypatch, typo, row):
-    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 2000)
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 2000)
     rows = [list(cells) for cells in ROWS]
     rows[row - 1][1] = typo
     with pytest.raises(Invalid) as refusal:
@@ -116,7 +116,7 @@ def test_a_typo_names_its_row_and_value(read, monkeypatch, typo, row):
     ],
 )
 def test_a_late_row_can_change_how_a_column_is_read(read, monkeypatch, early, late, expected):
-    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 200)
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 200)
     values = [early and str(int(early) + row) for row in range(90)] + [late]
     table = read(as_text(header=["n", "x"], rows=list(enumerate(values))))
     assert (table.row_count, cells(table, "x")[-1]) == (91, expected)
@@ -229,7 +229,7 @@ def test_a_last_row_that_is_only_odd_stays(read, last):
 
 
 def test_sums_below_a_long_file_are_left_out(read, monkeypatch):
-    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 30_000)
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 30_000)
     amounts = np.random.default_rng(0).integers(1, 900, (12_000, 2))
     table = read(as_text(header="ab", rows=[*amounts.tolist(), amounts.sum(axis=0).tolist()]))
     assert table.row_count == 12_000

@@ -1,12 +1,15 @@
 """CSV and its kin, read in blocks of whole rows."""
 
+import codecs
 import csv
 import io
+import re
+import shutil
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import TextIO
+from typing import BinaryIO
 
 import numpy as np
 import polars as pl
@@ -24,15 +27,17 @@ from wscore.tabular.source import (
     positions,
 )
 
-BLOCK_CHARACTERS = 6 * CHUNK_CELLS
+BLOCK_BYTES = 6 * CHUNK_CELLS
 _MAX_LINE = 1 << 20
 # Where several fit equally, the earlier wins: commas also occur inside numbers.
 _SEPARATORS = ("\t", ";", "|", ",")
 
 
-def open_delimited(path: Path, encoding: str, options: ReadOptions) -> Source:
-    with path.open(encoding=encoding) as text:
-        lines = list(islice(_lines(text), HEAD_ROWS))
+def open_delimited(path: Path, encoding: str, options: ReadOptions, spare: Path) -> Source:
+    """`spare` is a path for a copy of the file."""
+    path = _as_utf8(path, encoding, spare)
+    with _opened(path) as file:
+        lines = list(islice(_lines(file), HEAD_ROWS))
     separator = options.separator or _separator(lines[:200])
     head = list(_split(lines, separator))
     if _starts_with_row_names(lines, head, separator) and options.header_row in (None, 1):
@@ -48,13 +53,12 @@ def open_delimited(path: Path, encoding: str, options: ReadOptions) -> Source:
     def chunks() -> Iterator[tuple[pl.DataFrame, float]]:
         # Each column of a block has a fixed cost, so a wide file is read in larger blocks.
         size, line = path.stat().st_size, header_row + 1
-        with path.open("rb") as file, io.TextIOWrapper(file, encoding) as text:
-            list(islice(_split(_lines(text), separator), header_row))
-            while block := text.read(BLOCK_CHARACTERS * (1 + len(header) // 250)):
-                block += next(_lines(text), "")
+        with _opened(path) as file:
+            list(islice(_split(_lines(file), separator), header_row))
+            while block := _whole_lines(file, BLOCK_BYTES * (1 + len(header) // 250)):
                 frame = _read_regular(block, separator, len(header), kept)
                 if frame is None:
-                    frame = _read_irregular(block, text, separator, kept, line)
+                    frame = _read_irregular(block.decode(), file, separator, kept, line)
                 yield frame.with_row_index(LINE, line), file.tell() / size
                 line += frame.height
 
@@ -62,14 +66,39 @@ def open_delimited(path: Path, encoding: str, options: ReadOptions) -> Source:
     return Source(column_names([header[position] for position in kept]), chunks, layout)
 
 
-def _lines(text: TextIO) -> Iterator[str]:
-    while line := text.readline(_MAX_LINE):
-        if len(line) == _MAX_LINE:
-            raise Invalid(
-                f"A line is longer than {_MAX_LINE:,} characters. Send one row on each line.",
-                code="unreadable_file",
-            )
-        yield line
+def _as_utf8(path: Path, encoding: str, copy: Path) -> Path:
+    """The usual file is read as it is. Another encoding, or lines that end in CR, take a copy."""
+    with path.open("rb") as file:
+        has_bare_returns = re.search(rb"\r[^\n]", file.read(1 << 16))
+    if encoding in ("utf-8", "utf-8-sig") and not has_bare_returns:
+        return path
+    with path.open(encoding=encoding) as text, copy.open("w", encoding="utf-8") as converted:
+        shutil.copyfileobj(text, converted, 1 << 20)
+    return copy
+
+
+def _opened(path: Path) -> BinaryIO:
+    file = path.open("rb")
+    file.seek(3 if file.read(3) == codecs.BOM_UTF8 else 0)
+    return file
+
+
+def _whole_lines(file: BinaryIO, size: int) -> bytes:
+    """At least `size` bytes, if as many are left, with every line end as a newline."""
+    start = file.tell()
+    file.seek(start + size)
+    # Finding the end first spares copying the block to add its last line.
+    if len(rest := file.readline(_MAX_LINE)) == _MAX_LINE:
+        message = f"A line is longer than {_MAX_LINE:,} bytes. Send one row on each line."
+        raise Invalid(message, code="unreadable_file")
+    file.seek(start)
+    block = file.read(size + len(rest))
+    return block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block else block
+
+
+def _lines(file: BinaryIO) -> Iterator[str]:
+    while line := _whole_lines(file, 0):
+        yield from io.StringIO(line.decode())
 
 
 def _split(lines: Iterator[str] | list[str], separator: str) -> Iterator[list[str]]:
@@ -102,11 +131,10 @@ def _starts_with_row_names(lines: list[str], head: list[list[str]], separator: s
     return (numbered or is_named) and any(row[-1] for row in rows)
 
 
-def _read_regular(block: str, separator: str, width: int, kept: list[int]) -> pl.DataFrame | None:
+def _read_regular(data: bytes, separator: str, width: int, kept: list[int]) -> pl.DataFrame | None:
     """The fast way, for a block in which every row has all its cells. Otherwise None."""
-    data = block.encode()
     quoted = b'"' in data
-    if separator == " " or block.startswith("\n") or (quoted and f'{separator} "' in block):
+    if separator == " " or data.startswith(b"\n") or (quoted and f'{separator} "'.encode() in data):
         return None
     schema = dict.fromkeys(positions(width), pl.String)
     try:
@@ -119,7 +147,7 @@ def _read_regular(block: str, separator: str, width: int, kept: list[int]) -> pl
         in_cells = frame.select(pl.all().str.count_matches(separator, literal=True).sum())
         separators -= sum(in_cells.row(0))
     cells = frame[:, kept]
-    values_left_out = sum(frame.count().row(0)) - sum(cells.count().row(0))
+    values_left_out = len(kept) < width and sum(frame.count().row(0)) > sum(cells.count().row(0))
     if separators != frame.height * (width - 1) or values_left_out:
         return None
     cells.columns = positions(len(kept))
@@ -127,7 +155,7 @@ def _read_regular(block: str, separator: str, width: int, kept: list[int]) -> pl
 
 
 def _read_irregular(
-    block: str, rest: TextIO, separator: str, kept: list[int], line: int
+    block: str, rest: BinaryIO, separator: str, kept: list[int], line: int
 ) -> pl.DataFrame:
     """Row by row, marking those of the wrong shape. A quoted cell may run on into `rest`."""
     text = io.StringIO(block)

@@ -92,13 +92,14 @@ def _is_total(frame: pl.DataFrame, names: list[str], is_whole: bool) -> bool:
         return bool((frame[at] == word).sum() == 1)
     if len(above) < _LEAST_ROWS_SUMMED:
         return False
+    summed = frame.head(-1) if is_whole else frame.head(-1).tail(MAX_FOOTER_ROWS)
     needed = 1 if is_whole and last[names[0]] is None else 2
     for name in names:
         for mark in ".,":
             # The few rows just above rule out nearly every row of data, at little cost.
             total, others = _number(last[name], mark), [_number(row[name], mark) for row in above]
-            stands_out = abs(total) >= 0.99 * abs(sum(others)) and total
-            if stands_out and _sums_to(frame[name].head(-1), mark, total, is_whole):
+            stands_out = abs(total) >= 0.99 * sum(map(abs, others)) and total
+            if stands_out and _sums_to(summed[name], mark, total, is_whole):
                 needed -= 1
                 break
         if not needed:
@@ -119,9 +120,9 @@ def _sums_to(cells: pl.Series, mark: str, total: float, is_whole: bool) -> bool:
     if not cells.dtype.is_numeric():
         digits = cells.cast(pl.String).str.replace_all(f"[^-0-9{mark}]", "")
         cells = digits.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-    found = float(cells.sum())
+    found, size = float(cells.sum()), float(cells.abs().sum())
     # One value that dwarfs the rest, such as a code of nines, may simply come twice.
     if (cells != 0).sum() < _LEAST_ROWS_SUMMED or (cells.abs() > 0.99 * abs(found)).any():
         return False
     # Each figure may have been rounded. A long file's earlier rows are no longer at hand.
-    return abs(total - found) <= 1e-4 * abs(total) if is_whole else total >= found > 0
+    return abs(total - found) <= 1e-4 * abs(total) if is_whole else total >= size

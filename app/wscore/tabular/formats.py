@@ -115,7 +115,7 @@ def _open(path: Path, options: ReadOptions, folder: Path) -> Source:
         return open_json_lines(path, encoding, Layout(format="jsonl", encoding=encoding))
     if re.match(r"\s*\[\s*([\[{]|\]\s*$)", text):
         return open_json_array(path, encoding, folder / "lines")
-    return open_delimited(path, encoding, options)
+    return open_delimited(path, encoding, options, folder / "text")
 
 
 @contextmanager

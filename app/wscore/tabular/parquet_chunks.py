@@ -4,6 +4,7 @@ import io
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Literal
 
 import polars as pl
 
@@ -18,8 +19,14 @@ def pack(chunk: pl.DataFrame) -> bytes:
     """Parquet with LZ4, the compressed form that polars reads fastest. Names are not kept."""
     unnamed = chunk.clone()
     unnamed.columns = positions(chunk.width)
-    piece = io.BytesIO()
-    unnamed.write_parquet(piece, compression="lz4", statistics=False)
+    # Measurements in full precision do not shrink, and trying takes most of the time.
+    sample = unnamed.head(1000)
+    shrinks = chunk.height < 10_000 or len(_written(sample, "lz4")) < 0.9 * sample.estimated_size()
+    return _written(unnamed, "lz4" if shrinks else "uncompressed")
+
+
+def _written(chunk: pl.DataFrame, compression: Literal["lz4", "uncompressed"]) -> bytes:
+    chunk.write_parquet(piece := io.BytesIO(), compression=compression, statistics=False)
     return piece.getvalue()
 
 

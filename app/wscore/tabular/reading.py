@@ -4,6 +4,7 @@ import hashlib
 import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from wscore.tabular.labels import match_key, numbers_among
 from wscore.tabular.numbers import Numbers
 from wscore.tabular.options import ColumnType, Layout, ReadOptions
 from wscore.tabular.parquet_chunks import ParquetChunks, pack
+from wscore.tabular.prefetch import one_ahead
 from wscore.tabular.rows import table_from_rows
 from wscore.tabular.source import FLAW, LINE, Declared, Source, fits_in_a_cell
 from wscore.tabular.summary import ColumnSummarizer
@@ -29,32 +31,36 @@ __all__ = ["read_table", "table_from_rows"]
 _MOST_FAULTS = 20
 
 
+# Keeps packed chunks, and gives back a way to load the one at an index.
+Keeper = Callable[[Iterator[bytes]], Callable[[int], bytes]]
+
+
 def read_table(
-    path: Path,
-    filename: str,
-    options: ReadOptions,
-    scratch: Path,
-    progress: Callable[[float], None] = lambda share: None,
+    path: Path, filename: str, options: ReadOptions, scratch: Path, keep: Keeper | None = None
 ) -> Table:
-    """Check and summarise the whole file. Its rows wait in `scratch`, which the caller removes."""
+    """Check and summarise the whole file.
+
+    Its rows go to `keep` as they are read, or wait in `scratch`, which the caller removes.
+    """
+    keep = keep or partial(_keep_in, scratch)
     with ThreadPoolExecutor(1) as pool:
         digest = pool.submit(sha256_of, path, options)
         source = open_source(path, filename, options, scratch)
         rest = source.chunks()
         first = next(rest)
         converter = TypeConverter(first[0], _kinds(source, first[0], options), options, source)
-        spool = Path(tempfile.mkdtemp(dir=scratch))
-        spooled = _spool(chain([first], rest), source, converter, spool, progress)
-        while spooled is None:
-            spooled = _spool(source.chunks(), source, converter, spool, progress)
-    columns, rows = spooled
+        done = _Pass(source, converter)
+        load = keep(one_ahead(done.pieces(chain([first], rest))))
+        while not done.is_complete:
+            done = _Pass(source, converter)
+            load = keep(one_ahead(done.pieces(source.chunks())))
+    columns, rows = done.columns(), done.rows
     columns = [
         _completed(column, source.about(at), options)
         for at, column in zip(converter.spellings, columns, strict=True)
     ]
     names = [column.name for column in columns]
-    files = sorted(spool.iterdir())
-    pieces = ParquetChunks(names, len(files), lambda index: files[index].read_bytes(), rows)
+    pieces = ParquetChunks(names, done.chunks, load, rows)
     layout, notes = describe(source, converter)
     if left_out := [name for name in source.names if name not in names]:
         notes.append(f"Left out {listing(left_out)}: row numbers, lists and the like are no data.")
@@ -124,44 +130,56 @@ def _kinds(
     return kinds
 
 
-def _spool(
-    chunks: Iterator[tuple[pl.DataFrame, float]],
-    source: Source,
-    converter: TypeConverter,
-    spool: Path,
-    progress: Callable[[float], None],
-) -> tuple[list[Column], int] | None:
-    """One pass over the file, which gives its columns and its number of rows.
+def _keep_in(scratch: Path, pieces: Iterator[bytes]) -> Callable[[int], bytes]:
+    folder = Path(tempfile.mkdtemp(dir=scratch))
+    for index, piece in enumerate(pieces):
+        (folder / str(index)).write_bytes(piece)
+    return lambda index: (folder / str(index)).read_bytes()
 
-    None if a late row changed how a column is read: go again.
-    """
-    summarizers = {
-        at: ColumnSummarizer(source.names[int(at)], way.kind)
-        for at, way in converter.spellings.items()
-    }
-    gaps: dict[str, set[str]] = {at: set() for at in summarizers}
-    first_row = 1
-    for index, (chunk, share) in enumerate(chunks):
-        if FLAW in chunk.columns and chunk[FLAW].count():
-            rows = chunk[FLAW].is_not_null().arg_true().head(_MOST_FAULTS)
-            raise _refusal([(row, None, chunk[FLAW][row]) for row in rows], chunk, first_row)
-        typed, misfits = converter.convert(chunk)
-        if misfits:
-            if converter.learn(chunk, misfits):
-                return None
-            raise _refusal(_complaints(chunk, misfits, source, converter), chunk, first_row)
-        for cells in typed:
-            summarizers[cells.name].add(cells)
-            if cells.null_count():
-                gaps[cells.name] |= converter.gaps_met(chunk[cells.name], cells)
-        (spool / f"{index:09}").write_bytes(pack(typed))
-        first_row += chunk.height
-        progress(share)
-    columns = [
-        each.column().model_copy(update={"gaps": list(gaps[at]), "percent": converter.percent(at)})
-        for at, each in summarizers.items()
-    ]
-    return columns, first_row - 1
+
+class _Pass:
+    """One pass over the file. It stops short if a late row changes how a column is read."""
+
+    def __init__(self, source: Source, converter: TypeConverter) -> None:
+        self._source, self._converter = source, converter
+        self._summarizers = {
+            at: ColumnSummarizer(source.names[int(at)], way.kind)
+            for at, way in converter.spellings.items()
+        }
+        self._gaps: dict[str, set[str]] = {at: set() for at in self._summarizers}
+        self.rows = self.chunks = 0
+        self.is_complete = False
+
+    def pieces(self, chunks: Iterator[tuple[pl.DataFrame, float]]) -> Iterator[bytes]:
+        converter = self._converter
+        for chunk, _ in chunks:
+            if FLAW in chunk.columns and chunk[FLAW].count():
+                rows = chunk[FLAW].is_not_null().arg_true().head(_MOST_FAULTS)
+                raise _refusal(
+                    [(row, None, chunk[FLAW][row]) for row in rows], chunk, self.rows + 1
+                )
+            typed, misfits = converter.convert(chunk)
+            if misfits:
+                if converter.learn(chunk, misfits):
+                    return
+                found = _complaints(chunk, misfits, self._source, converter)
+                raise _refusal(found, chunk, self.rows + 1)
+            for cells in typed:
+                self._summarizers[cells.name].add(cells)
+                if cells.null_count():
+                    self._gaps[cells.name] |= converter.gaps_met(chunk[cells.name], cells)
+            self.rows += chunk.height
+            self.chunks += 1
+            yield pack(typed)
+        self.is_complete = True
+
+    def columns(self) -> list[Column]:
+        return [
+            each.column().model_copy(
+                update={"gaps": list(self._gaps[at]), "percent": self._converter.percent(at)}
+            )
+            for at, each in self._summarizers.items()
+        ]
 
 
 def _complaints(

@@ -1,5 +1,7 @@
 """How a task gets a `Table`, from rows, a dataset or an upload, and keeps one for a job."""
 
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 from wscore.errors import Forbidden, Invalid
@@ -39,6 +41,24 @@ def read_upload(work: TaskContext, upload: Upload, options: ReadOptions) -> Tabl
     table = read_table(upload.path, upload.filename, options, work.scratch)
     upload.path.unlink()
     return table
+
+
+def keep_upload(work: TaskContext, upload: Upload, options: ReadOptions) -> Table:
+    """Like `read_upload`, but the rows go straight into a blob, while the rest is being read."""
+
+    def keep(pieces: Iterator[bytes]) -> Callable[[int], bytes]:
+        return partial(blobs.read_chunk, work.db, work.write_blob(pieces))
+
+    try:
+        table = read_table(upload.path, upload.filename, options, work.scratch, keep)
+    except Invalid:
+        # The rows of a refused file do not wait for the next sweep.
+        if work.written_blobs:
+            with work.db.write() as connection:
+                blobs.abandon(connection, work.written_blobs)
+            blobs.sweep(work.db)
+        raise
+    return replace(table, blob_id=work.written_blobs[-1])
 
 
 def keep_table(work: TaskContext, table: Table) -> StoredTable:

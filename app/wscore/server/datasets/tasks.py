@@ -11,7 +11,7 @@ from wscore.limits import MAX_NAME_LENGTH
 from wscore.schema import Cell
 from wscore.server.datasets import service
 from wscore.server.datasets.schemas import DatasetCreate, Summary
-from wscore.server.datasets.tables import keep_table, open_table, read_upload
+from wscore.server.datasets.tables import keep_table, keep_upload, open_table
 from wscore.server.db import events
 from wscore.server.jobs.task_context import Reply, TaskContext
 from wscore.tabular.options import MEDIA_TYPES, ExportFormat
@@ -24,7 +24,7 @@ _PREVIEW_ROWS = 10
 def upload(work: TaskContext) -> Reply:
     file, form = work.body.form(DatasetCreate)
     name = form.name or printable(file.filename) or None
-    return store(work, read_upload(work, file, form.read), name)
+    return store(work, keep_upload(work, file, form.read), name)
 
 
 def printable(filename: str) -> str:
