@@ -51,10 +51,8 @@ GUARDED = {
         POST /v1/clusterings/_/assign, POST /v1/clusterings/_/assign/batch,
         POST /v1/jobs/_/cancel, DELETE /v1/jobs/_
     """,
-    "score train audit": """
-        GET /v1/models/_/schema, GET /v1/jobs, GET /v1/jobs/_, GET /metrics
-    """,
-    "score train audit review": "GET /v1/keys/me",
+    "score train audit": "GET /v1/jobs, GET /v1/jobs/_, GET /metrics",
+    "score train audit review": "GET /v1/keys/me, GET /v1/models/_/schema",
 }
 
 

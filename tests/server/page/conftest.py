@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests import servers
+from tests.server.page.support import train_loans
 
 # Keep Chromium itself off the network.
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
@@ -34,6 +35,14 @@ def page(browser):
     context.route(lambda url: not url.removeprefix("blob:").startswith("http://127.0.0.1:"), stop)
     context.on("weberror", lambda error: faults.append(error.error))
     context.on("console", note_violation)
+    context.on("dialog", lambda dialog: dialog.accept())
+    context.set_default_timeout(60_000)
     yield context.new_page()
     context.close()
     assert faults == []
+
+
+@pytest.fixture(scope="session")
+def loans(sqlite_api):
+    """The id of a lending model, trained as the demo's is."""
+    return train_loans(sqlite_api)

@@ -29,7 +29,8 @@ async def get_model(call: Call, model: ModelPath) -> Response:
 
 
 @router.get(
-    "/models/{model}/schema", openapi_extra=operation("score", "train", "audit", errors=[Conflict])
+    "/models/{model}/schema",
+    openapi_extra=operation("score", "train", "audit", "review", errors=[Conflict]),
 )
 async def get_input_schema(scorers: Scorers, model: ModelPath) -> InputSchema:
     """The fields that scoring takes, in the order of the vector form."""
