@@ -163,6 +163,14 @@ def test_the_analysis_counts_the_rules_until_they_change():
     assert cleared.at_cutoffs.approval_rate > found.at_cutoffs.approval_rate + young / 2
 
 
+def test_a_rule_that_names_a_new_level_is_pointed_out_while_it_stands():
+    def warned(analysis):
+        return any("'boat'" in finding.message for finding in analysis.findings)
+
+    assert warned(ruled_model().analysis) and warned(derived(plain_model(), rules=[ON_A_BOAT])[1])
+    assert not warned(derived(ruled_model(), rules=[])[1])
+
+
 def test_derive_adds_and_clears_rules_on_a_protected_field():
     rule = {"feature": "sex", "in": ["x"], "outcome": "refer", "text": "Check", "code": "R7"}
     document, analysis = derived(plain_model(), rules=[rule])

@@ -7,6 +7,7 @@ import numpy as np
 from wscore.errors import listing
 from wscore.model.analysis import Analysis, Finding, Validation
 from wscore.model.credit.groups import groups_of
+from wscore.model.credit.rules import with_rule_findings
 from wscore.model.credit.schemas import CalibrationBand, CalibrationTest
 from wscore.model.document import ModelDocument
 from wscore.model.features import Feature
@@ -62,10 +63,10 @@ def with_credit_findings(
             found += _about_calibration(
                 "On the holdout", measured.calibration, measured.calibration_test
             )
-    found += _about_rules(document)
     findings = [Finding(code=code, message=message) for code, message in found]
     # The general finding speaks of errors by class; the one above speaks of ranking.
     findings += [each for each in for_credit(analysis.findings) if each.code != "training_flatters"]
+    findings = with_rule_findings(findings, document.features)
     return analysis.model_copy(update={"findings": findings})
 
 
@@ -201,13 +202,3 @@ def _about_calibration(
             f"typically off by {100 * gap:.1f} percentage points. Check the cut-offs against the "
             "observed rates.",
         )
-
-
-def _about_rules(document: ModelDocument) -> Found:
-    for feature in document.features:
-        if feature.levels and feature.policy and feature.policy.levels:
-            yield (
-                "rule_names_new_level",
-                f"A rule names {listing(feature.policy.levels)}, which training never saw in "
-                f"{listing([feature.name])}. It will apply as written, so check the spelling.",
-            )

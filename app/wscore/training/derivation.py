@@ -6,6 +6,7 @@ from wscore.errors import Invalid
 from wscore.model.analysis import Analysis
 from wscore.model.credit.analysis import analysed_again
 from wscore.model.credit.cutoffs import with_policy
+from wscore.model.credit.rules import with_rule_findings
 from wscore.model.credit_document import LendingCosts
 from wscore.model.document import ModelDocument
 from wscore.model.policy import Policy
@@ -38,7 +39,8 @@ def derive(
     document = with_policy(document, credit, credit.policy.model_copy(update=chosen))
     if analysis and analysis.credit:
         again = analysed_again(document.require_credit(), analysis.credit)
-        analysis = analysis.model_copy(update={"credit": again})
+        findings = with_rule_findings(analysis.findings, document.features)
+        analysis = analysis.model_copy(update={"credit": again, "findings": findings})
     return document, analysis
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from wscore.errors import Invalid, listing
+from wscore.model.analysis import Finding
 from wscore.model.features import Feature, FeaturePolicy
 from wscore.model.policy import LendingRule, Policy
 from wscore.tabular.labels import label_of, match_key
@@ -44,3 +45,17 @@ def under_policy(features: Sequence[Feature], policy: Policy) -> list[Feature]:
         return own if (widens if feature.used else rules) else None
 
     return [feature.model_copy(update={"policy": needs(feature)}) for feature in features]
+
+
+def with_rule_findings(findings: Sequence[Finding], features: Sequence[Feature]) -> list[Finding]:
+    """`findings`, with those about the rules written afresh."""
+    code = "rule_names_new_level"
+    return [finding for finding in findings if finding.code != code] + [
+        Finding(
+            code=code,
+            message=f"A rule names {listing(feature.policy.levels)}, which training never saw in "
+            f"{listing([feature.name])}. It will apply as written, so check the spelling.",
+        )
+        for feature in features
+        if feature.levels and feature.policy and feature.policy.levels
+    ]
