@@ -27,6 +27,7 @@ from wscore.server.models import store
 from wscore.server.models.scorer_cache import ScorerCache
 from wscore.server.problem_details import as_problem
 from wscore.server.settings import Settings
+from wscore.server.ttl_cache import RENEWING_THREADS
 from wscore.server.web import metrics
 from wscore.server.web.state import State
 from wscore.server.web.watchdog import Watchdog
@@ -47,8 +48,9 @@ class Running(TypedDict):
 @asynccontextmanager
 async def running(settings: Settings) -> AsyncIterator[Running]:
     """The state, with its jobs and housekeeping going on in the background."""
-    # The default is a handful of threads, which a few slow queries would take from key checks.
-    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(MAX_CONNECTIONS - 1))
+    # With the caches' threads and the recorder's, there is one for each connection.
+    threads = ThreadPoolExecutor(MAX_CONNECTIONS - RENEWING_THREADS - 1)
+    asyncio.get_running_loop().set_default_executor(threads)
     db = Database(settings.database, settings.data_dir)
     recorder = Recorder(db)
     identify = partial(keys.identify, db, keys.admin_key(settings))

@@ -7,6 +7,7 @@ no messages between them. Entries in use are renewed ahead of time, so requests 
 import asyncio
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Generic, TypeVar
 
@@ -17,6 +18,9 @@ Value = TypeVar("Value")
 _RENEW_AFTER = 0.5
 _EXPIRE_AFTER = 0.9
 _GIVE_UP_AFTER = 5
+# Keys and models in use have threads of their own, which no slow query or unknown key can take.
+RENEWING_THREADS = 3
+_RENEWING = ThreadPoolExecutor(RENEWING_THREADS, "renewing")
 
 
 class TtlCache(Generic[Value]):
@@ -67,7 +71,8 @@ class TtlCache(Generic[Value]):
     ) -> Value:
         started = time.monotonic()
         try:
-            value = await asyncio.to_thread(self._load, name)
+            threads = _RENEWING if name in entries else None
+            value = await asyncio.get_running_loop().run_in_executor(threads, self._load, name)
         finally:
             del loading[name]
         # Entries stand in order of age, so the expired ones are at the front.

@@ -23,26 +23,26 @@ class Writer:
 
     def __init__(self, db: Database, blob_id: str) -> None:
         self._db, self.id, self._pace = db, blob_id, Pace(db)
-        db.execute(insert(blobs).values(id=blob_id, chunk_count=0, keep_until=_after_grace()))
+        db.execute_unsynced(
+            insert(blobs), {"id": blob_id, "chunk_count": 0, "keep_until": _after_grace()}
+        )
 
     def put(self, number: int, chunk: bytes | None) -> None:
         """None stands for a chunk that `put_at_once` has stored."""
-        alive = update(blobs).where(blobs.c.id == self.id, blobs.c.keep_until.is_not(None))
-        done = alive.values(chunk_count=number + 1, keep_until=_after_grace())
-        if chunk is None:
-            self._db.execute(done)
-            return
-        size = self._pace.step_bytes
-        for piece, start in enumerate(range(0, len(chunk) or 1, size)):
-            place = {"blob_id": self.id, "chunk": number, "piece": piece}
-            with self._pace.step(), self._db.write() as connection:
-                if not piece:
-                    # A worker may have stored the chunk, and then failed to say so.
-                    connection.execute(delete(blob_pieces).filter_by(blob_id=self.id, chunk=number))
+        if chunk is not None:
+            size = self._pace.step_bytes
+            for piece, start in enumerate(range(0, len(chunk) or 1, size)):
                 data = chunk[start : start + size]
-                connection.execute(insert(blob_pieces), place | {"data": data})
-                if start + size >= len(chunk):
-                    connection.execute(done)
+                self._put_piece(blob_id=self.id, chunk=number, piece=piece, data=data)
+        alive = update(blobs).where(blobs.c.id == self.id, blobs.c.keep_until.is_not(None))
+        self._db.execute_unsynced(alive.values(chunk_count=number + 1, keep_until=_after_grace()))
+
+    def _put_piece(self, **row: object) -> None:
+        # A worker may have stored the chunk, and then failed to say so.
+        new = self._db.upsert(blob_pieces)
+        key, data = list(blob_pieces.primary_key), {"data": new.excluded.data}
+        with self._pace.step():
+            self._db.execute_unsynced(new.on_conflict_do_update(index_elements=key, set_=data), row)
 
 
 def write(db: Database, blob_id: str, chunks: Iterable[bytes]) -> None:

@@ -3,7 +3,7 @@
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -86,18 +86,14 @@ class Database:
         with self.read() as connection:
             return connection.execute(statement).rowcount
 
-    def execute_unsynced(self, statement: Executable) -> None:
+    def execute_unsynced(self, statement: Executable, values: dict[str, Any] | None = None) -> None:
         """For a write that matters only once a later commit has taken it to the disk too. SQLite's
         lock is then not held while the disk works."""
-        if not self.is_sqlite:
-            self.execute(statement)
-            return
-        with self.read() as connection:
-            connection.exec_driver_sql("PRAGMA synchronous = NORMAL")
-            try:
-                connection.execute(statement)
-            finally:
-                connection.exec_driver_sql(f"PRAGMA {_DURABLE}")
+        with self.read() as connection, ExitStack() as afterwards:
+            if self.is_sqlite:
+                connection.exec_driver_sql("PRAGMA synchronous = NORMAL")
+                afterwards.callback(connection.exec_driver_sql, f"PRAGMA {_DURABLE}")
+            connection.execute(statement, values)
 
     def upsert(self, table: Table) -> sqlite.Insert | postgresql.Insert:
         """An insert that has the `on_conflict_*` methods."""

@@ -16,11 +16,16 @@ from wscore.server.ids import first_id_at
 # This many single decisions within the last second, on any replica, mean live traffic.
 _LIVE_DECISIONS = 5
 _LOOK_EVERY_SECONDS = 0.1
-REST_FOR_EACH_SECOND = 3
+_REST_FOR_EACH_SECOND = 3
 _LONGEST_WAIT_SECONDS = 0.5
 _TIME = struct.Struct("d")
 # What writing or deleting an indexed row costs, beside its own bytes.
 ROW_BYTES = 512
+
+
+def rest_after(seconds: float) -> float:
+    """How long to give way to live scoring after work that held it up."""
+    return min(_REST_FOR_EACH_SECOND * seconds, 0.1)
 
 
 class Pace:
@@ -42,7 +47,7 @@ class Pace:
         if self._scoring_is_live():
             # Otherwise a decision's commit would be the one to find the log full.
             self._db.checkpoint()
-            rest = min(REST_FOR_EACH_SECOND * (time.monotonic() - began), 0.1)
+            rest = rest_after(time.monotonic() - began)
             time.sleep(rest + self._after_others(rest))
         elif self._always_rests:
             time.sleep(min(time.monotonic() - began, 0.1))

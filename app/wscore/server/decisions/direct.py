@@ -143,8 +143,7 @@ class ScoringConnection(Connection):
 
     def count_wait(self, seconds: float) -> None:
         # A body that is slow to come is then held to its key, and to the usual deadline.
-        if not self.transport.is_closing():
-            self._go_the_usual_way()
+        self._go_the_usual_way()
         super().count_wait(seconds)
 
     def cut_off(self, problem: Problem) -> None:
@@ -153,6 +152,11 @@ class ScoringConnection(Connection):
             self.set_exception(problem)
         else:
             super().cut_off(problem)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        # So that an unfinished request is logged.
+        self._go_the_usual_way()
+        super().connection_lost(exc)
 
     def shutdown(self) -> None:
         self._go_the_usual_way()

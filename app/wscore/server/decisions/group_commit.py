@@ -21,7 +21,8 @@ Item = TypeVar("Item")
 Results = Sequence[Record | Problem]
 Done = Callable[[Results], object]
 
-MAX_WAITING = 4_096
+# As many as there may be connections, so that one key's cannot fill the queue.
+MAX_WAITING = 8_192
 MAX_WAITING_BYTES = 256 << 20
 # A write this slow means trouble; newcomers are then turned away rather than left to hang.
 _STUCK_SECONDS = 3

@@ -16,9 +16,11 @@ from wscore.server.jobs import queue, scratch
 from wscore.server.jobs.kinds import JOB_TASKS
 from wscore.server.jobs.pool import Pool, TaskRequest
 from wscore.server.jobs.schemas import JobRead
+from wscore.server.jobs.shares import Slots
 from wscore.server.problem_details import as_problem
 
 _POLL_SECONDS = 0.25
+_LOOK_SECONDS = 0.002
 _RENEW_SECONDS = 0.5
 
 
@@ -26,6 +28,7 @@ class Runner:
     def __init__(self, db: Database, pool: Pool, folders: scratch.Scratch) -> None:
         self._db, self._pool, self._folders = db, pool, folders
         self._changed = asyncio.Event()
+        self._next_look = Slots(1)
         self.is_draining = False
 
     def end_waits(self) -> None:
@@ -49,6 +52,9 @@ class Runner:
             if job.ended or self.is_draining or clock() >= deadline:
                 return job
             await _wait_for(changed, min(_POLL_SECONDS, deadline - clock()))
+            # However many callers wait, the database is asked only so often.
+            await self._next_look.acquire(caller.id)
+            asyncio.get_running_loop().call_later(_LOOK_SECONDS, self._next_look.release, caller.id)
 
     async def serve(self, slots: int) -> None:
         """Run up to `slots` jobs at a time, until cancelled."""

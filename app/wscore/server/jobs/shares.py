@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 
 from wscore.errors import Unavailable
-from wscore.server.db.pacing import REST_FOR_EACH_SECOND
+from wscore.server.db.pacing import rest_after
 
 
 def is_within_share(own: int, taken: int, places: int) -> bool:
@@ -99,5 +99,5 @@ class Turns:
         loop.call_soon(self._end, key_id, time.perf_counter())
 
     def _end(self, key_id: str, began: float) -> None:
-        rest = REST_FOR_EACH_SECOND * (time.perf_counter() - began) if self._is_scoring() else 0
+        rest = rest_after(time.perf_counter() - began) if self._is_scoring() else 0
         asyncio.get_running_loop().call_later(rest, self._slot.release, key_id)

@@ -83,6 +83,7 @@ class GuardedRoute(APIRoute):
         async def guarded(request: Request) -> Response:
             state = request.state.service
             caller = await admit(request.scope, scopes)
+            await state.turns.take(caller.id)
             if name := next(iter(request.path_params.values()), None):
                 # Such a path starts /v1/COLLECTION/NAME.
                 await require_reach(state, caller, self.path.split("/")[2], name)
