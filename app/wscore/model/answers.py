@@ -54,7 +54,7 @@ def by_row(scorer: Scorer, raw: Floats, scored: Scored, model_id: str) -> list[A
 
 
 def by_column(scorer: Scorer, scored: Scored) -> Answer:
-    """A `BatchAnswer` without its ids. Numbers are arrays, in which NaN stands for null."""
+    """A `BatchAnswer` for orjson, without its ids. Numbers are arrays, with NaN for null."""
 
     def columns(matrix: Floats) -> list[Floats]:
         return [_spread(column, scored.good) for column in matrix.T.copy()]
@@ -72,8 +72,9 @@ def by_column(scorer: Scorer, scored: Scored) -> Answer:
     }
     if scored.canonical is not None:
         answer["canonical"] = columns(scored.canonical)
-    if scorer.assessor and scored.credit:
-        answer["credit"] = _spread_all(scorer.assessor.columns(scored.credit), scored.good)
+    if (assessor := scorer.assessor) and (credit := scored.credit):
+        reasons = assessor.reason_writer.json(credit.reasons, credit.contributions, scored.good)
+        answer["credit"] = _spread_all(assessor.columns(credit), scored.good) | {"reasons": reasons}
     return answer
 
 

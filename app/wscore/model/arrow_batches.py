@@ -192,13 +192,17 @@ def _plain(scalars: Any, kind: pa.DataType) -> list[Any]:
 
 def write(named: dict[str, Floats | Texts]) -> bytes:
     """An IPC stream. NaN stands for null among numbers."""
-    arrays = [
-        pa.array(column.objects(), pa.string())
-        if isinstance(column, Texts)
-        else pa.array(column, from_pandas=True)
-        for column in named.values()
-    ]
-    batch, sink = pa.record_batch(arrays, list(named)), pa.BufferOutputStream()
+    return as_stream(pa.record_batch(list(map(_array, named.values())), list(named)))
+
+
+def _array(column: Floats | Texts) -> pa.Array:
+    if isinstance(column, Texts):
+        return pa.array([None, *column.values], pa.string()).take(pa.array(column.codes + 1))
+    return pa.array(column, from_pandas=True)
+
+
+def as_stream(batch: pa.RecordBatch) -> bytes:
+    sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, batch.schema) as writer:
         writer.write_batch(batch)
     return bytes(sink.getvalue())

@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from itertools import compress
 from math import hypot, nan
 from operator import attrgetter
 from typing import Any
@@ -36,6 +37,8 @@ class Inputs:
             for reader in self.readers
         ]
         self._is_all_plain = all(self._is_plain)
+        # The fields for which `columns` takes an array of doubles in place of a list.
+        self.plain_numbers = frozenset(compress(self._names, self._is_plain))
 
     def row(self, given: object) -> list[float]:
         """One applicant, by name or as a vector."""
@@ -77,13 +80,13 @@ class Inputs:
             raise Invalid.at("columns", "`columns` must be an object with a list for each field.")
         self.check_names(columns)
         count = _common_length(columns)
-        ordered = [columns.get(name) or [None] * count for name in self._names]
+        ordered = [columns[name] if name in columns else [None] * count for name in self._names]
         faults: list[Fault] = []
         raw = self._read_columns(ordered, range(1, count + 1), faults)
         return raw, sorted(faults, key=attrgetter("row"))
 
     def _read_columns(
-        self, columns: Sequence[Sequence[Any]], rows: Collection[int], faults: list[Fault]
+        self, columns: Sequence[Any], rows: Collection[int], faults: list[Fault]
     ) -> Floats:
         raw = np.empty((len(columns), len(rows)))
         for values, reader, is_plain, cells in zip(
@@ -91,6 +94,8 @@ class Inputs:
         ):
             if is_plain and _copy_numbers(cells, values):
                 continue
+            if isinstance(cells, np.ndarray):
+                cells = cells.tolist()
             try:
                 values[:] = list(map(reader.read, cells))
             except ValueError:
@@ -144,8 +149,11 @@ def _are_plain_numbers(cells: Sequence[Any]) -> bool:
         return False
 
 
-def _copy_numbers(cells: Sequence[Any], values: Floats) -> bool:
+def _copy_numbers(cells: Sequence[Any] | Floats, values: Floats) -> bool:
     """The quick way for a column of plain numbers. False if it needs a look at each cell."""
+    if isinstance(cells, np.ndarray):
+        values[:] = cells
+        return bool(values.min() >= -MAX_MAGNITUDE and values.max() <= MAX_MAGNITUDE)
     try:
         struct.pack_into(f"{len(cells)}d", values.data, 0, *cells)
     except struct.error:
@@ -159,7 +167,7 @@ def _copy_numbers(cells: Sequence[Any], values: Floats) -> bool:
 def _common_length(columns: dict[str, Any]) -> int:
     first = next(iter(columns.values()))
     for name, cells in columns.items():
-        if not isinstance(cells, list) or len(cells) != len(first):
+        if not isinstance(cells, list | np.ndarray) or len(cells) != len(first):
             raise Invalid.at(
                 name, f"{listing([name])} must be a list as long as the other columns."
             )

@@ -5,6 +5,8 @@ import polars as pl
 import pytest
 
 from tests.shortcuts import APPLICANT, APPLICANTS, bank_model, loans_model, ok, problem, score
+from wscore.parsing import parse_json
+from wscore.server.decisions import json_columns
 from wscore.server.decisions.scoring_schemas import BatchAnswer
 from wscore.server.demo.data import as_csv
 
@@ -69,6 +71,37 @@ def test_a_bad_row_is_null_and_named_and_spoils_no_other(sqlite_api, loans):
         assert answer["class"] == [alone["class"], None] * 2
         assert answer["posteriors"]["bad"] == [alone["posteriors"]["bad"], None] * 2
         assert answer["credit"]["reasons"] == [alone["credit"]["reasons"], None] * 2
+
+
+def test_the_quick_parser_of_columns_agrees_with_the_usual_one():
+    random = np.random.default_rng(0)
+    odd = ["null", "true", '"7"', '"a\\u0000[b"', "[1]", "[]", "{}", "NaN", "1e999", "-0", "1e-400"]
+    odd += [str(2**63), str(2**64), str(2**53 + 1), "1" + "0" * 5000 + "e-5000", '"\\ud800"', '"ż"']
+    parsed = 0
+    for _ in range(1500):
+        columns = []
+        for name in random.choice(["a", "b", "c", "\\u0061", "d"], 2):
+            numbers = random.normal(size=3) * 10.0 ** random.integers(-300, 300, 3)
+            cells = [random.choice(odd) if random.random() < 0.1 else f"{n:.20g}" for n in numbers]
+            columns.append(f'"{name}": [{",".join(cells)}]')
+        body = f'{{"reference": "r", "columns": {{{",".join(columns)}}}}}'.encode()
+        if quick := json_columns.parse(body, {"a", "b"}):
+            parsed += 1
+            usual = parse_json(body)
+            for name, cells in quick["columns"].items():
+                if isinstance(cells, np.ndarray):
+                    assert {type(cell) for cell in usual["columns"][name]} <= {int, float}
+                    quick["columns"][name] = cells.tolist()
+                    usual["columns"][name] = list(map(float, usual["columns"][name]))
+            assert repr(quick) == repr(usual)
+    assert 500 < parsed < 1400
+
+
+def test_a_number_beyond_the_limit_spoils_only_its_row_among_plain_columns(sqlite_api):
+    model = bank_model(sqlite_api, coefficients={"a": 2, "b": 1}, intercept=0)
+    answer = ok(batch(sqlite_api, model, columns={"b": [1, 1], "a": [-1e101, 3]}))
+    assert answer["w"][0]["values"] == [None, 7]
+    assert "-1e+101" in answer["errors"][0]["message"]
 
 
 def test_a_batch_may_be_empty_or_all_bad(sqlite_api, loans):

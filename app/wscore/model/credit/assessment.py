@@ -4,12 +4,14 @@ Every step works row by row, so that a decision replays bit for bit, alone or in
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from wscore.model.credit.contributions import Contributions
 from wscore.model.credit.overrides import Overrides
+from wscore.model.credit.reason_json import ReasonWriter
 from wscore.model.credit.reasons import ReasonBook
 from wscore.model.credit.schemas import OUTCOMES, REFER
 from wscore.model.design import Design
@@ -131,17 +133,20 @@ class Assessor:
         ]
 
     def columns(self, assessment: Assessment) -> dict[str, Any]:
-        """`CreditColumns`, with numbers as contiguous arrays."""
+        """`CreditColumns` but for the reasons, with numbers as contiguous arrays."""
         parts = assessment.contributions
         return {
             "probability_of_default": assessment.probability,
             "points": assessment.points,
             "outcome": Texts(OUTCOMES, assessment.outcome).objects().tolist(),
-            "reasons": list(map(self.book.listed, assessment.reasons.tolist(), parts.tolist())),
             "note": np.array(assessment.notes, dtype=object)[assessment.note].tolist(),
             "average_points": np.full(len(parts), self.average_points),
             "contributions": dict(zip(self._names, parts.T.copy(), strict=True)),
         }
+
+    @cached_property
+    def reason_writer(self) -> ReasonWriter:
+        return ReasonWriter(self.book)
 
     def flat_columns(self, assessment: Assessment) -> dict[str, Floats | Texts]:
         """Columns for a file."""

@@ -113,6 +113,11 @@ class ReasonBook:
                 listed.append(reason)
         return listed
 
+    def points(self, chosen: Ints, contributions: Floats) -> Floats:
+        """What each chosen reason costs, and NaN for a rule's."""
+        costs = np.take_along_axis(contributions, np.array([*self._places, 0])[chosen], axis=1)
+        return np.where(chosen < self._rule_count, np.nan, costs)
+
     def file_columns(self) -> list[tuple[str, int, list[str]]]:
         """For each column of a scored file: its name, its rank, and its text for each reason."""
         prefixes = {"text": "reason"} | ({"code": "reason_code"} if self._credit.coded else {})

@@ -12,8 +12,8 @@ from wscore.model import answers
 from wscore.model.credit.schemas import REFER
 from wscore.model.scorer import Scored
 from wscore.parsing import parse_json, validate
-from wscore.server.decisions import row_sets
-from wscore.server.decisions.record import Origin, Record, is_arrow
+from wscore.server.decisions import json_columns, row_sets
+from wscore.server.decisions.record import Origin, Record, is_arrow, packed
 from wscore.server.decisions.scoring_schemas import Batch, BatchOptions
 from wscore.server.ids import new_id
 from wscore.server.models.store import StoredScorer
@@ -29,9 +29,13 @@ class Applicants:
     references: list[Any] | None
 
 
-def parse(body: bytes) -> Batch | None:
+def parse(scorer: StoredScorer, body: bytes) -> Batch | None:
     """None for Arrow, which has no envelope."""
-    return None if is_arrow(body) else validate(Batch, parse_json(body))
+    if is_arrow(body):
+        return None
+    return validate(
+        Batch, json_columns.parse(body, scorer.inputs.plain_numbers) or parse_json(body)
+    )
 
 
 def may_be_compressed(body: bytes) -> bool:
@@ -65,7 +69,7 @@ def read(
 
 def read_recorded(scorer: StoredScorer, record: Record) -> Applicants:
     """Limits apply to new requests only. An Arrow request does not tell if `canonical` was set."""
-    if batch := parse(record.request):
+    if batch := parse(scorer, record.request):
         return _from_json(scorer, batch)
     from wscore.model import arrow_batches
 
@@ -161,6 +165,11 @@ def decide(
         _referrals(scored),
         options.reference_column,
     )
+
+
+def to_store(scorer: StoredScorer, record: Record) -> Record:
+    """Reasons and points repeat so much that compressing them is quicker than writing them."""
+    return packed(record) if scorer.assessor else record
 
 
 def _referrals(scored: Scored) -> bytes | None:

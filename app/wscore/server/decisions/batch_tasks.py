@@ -35,17 +35,18 @@ def _decide(
 ) -> Record:
     store.require_active(found := store.find(work.db, model))
     scorer = store.load_scorer(work.db, found.id)
-    request = batch.parse(body)
+    request = batch.parse(scorer, body)
     if request and request.dataset_id:
         body = _with_columns(work, scorer, request)
-        request = batch.parse(body)
+        request = batch.parse(scorer, body)
     applicants = batch.read(scorer, body, request, options)
     record = batch.decide(scorer, body, applicants, origin, arrow=arrow)
-    return _keep(work, record, applicants.references)
+    kept = _keep(work, batch.to_store(scorer, record), applicants.references)
+    return record if kept.id == record.id else kept
 
 
 def _keep(work: TaskContext, record: Record, cells: list[Any] | None) -> Record:
-    """Commit the record, and return the one to answer with, which a retry may have made."""
+    """Commit the record, and return it, or the one that a retry has made meanwhile."""
     stored, column = record, record.reference_column
     # Scoring waits while one database row is written or erased, so larger bodies go in a blob.
     if column or len(record.request) + len(record.response) > 2 * Pace(work.db).step_bytes:
@@ -59,7 +60,7 @@ def _keep(work: TaskContext, record: Record, cells: list[Any] | None) -> Record:
             raise kept
         if kept is stored and stored.blob_id:
             blobs.claim(connection, stored.blob_id, stored.id)
-    return record if kept is stored else kept
+    return kept
 
 
 def _with_columns(work: TaskContext, scorer: StoredScorer, request: Batch) -> bytes:

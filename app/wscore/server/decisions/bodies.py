@@ -75,10 +75,7 @@ def _written_like(body: bytes, values: Values) -> bytes:
             pa.string(),
         )
         arrays[field.name] = pa.array(values["columns"][field.name], kind if keeps_type else None)
-    table, sink = pa.table(arrays), pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema) as writer:
-        writer.write_table(table)
-    return bytes(sink.getvalue())
+    return arrow_batches.as_stream(pa.record_batch(arrays))
 
 
 def _blanker(rows: Collection[int]) -> Change:

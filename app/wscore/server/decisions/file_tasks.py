@@ -10,8 +10,9 @@ import polars as pl
 from wscore.model.applicant_file import ApplicantFile, Chunk
 from wscore.model.file_scoring import rows_in_a_chunk, with_one_type
 from wscore.server.datasets.tasks import file_reply, printable
+from wscore.server.db import events
 from wscore.server.decisions import record as records
-from wscore.server.decisions import search
+from wscore.server.decisions import row_sets, search
 from wscore.server.decisions.file_record import answer_of, scored_rows
 from wscore.server.decisions.file_recording import Recording
 from wscore.server.decisions.file_schemas import FileRequest, FileScoring
@@ -113,8 +114,12 @@ def origin_of(
 
 
 def download(work: TaskContext, decision_id: str, format: ExportFormat | None) -> Reply:
-    record = search.get(work.db, work.caller, decision_id).record
-    return _download(work, records.whole(work.db, record), format)
+    record = records.whole(work.db, search.get(work.db, work.caller, decision_id).record)
+    reply = _download(work, record, format)
+    exported = record.row_count - row_sets.count(record.erased_rows)
+    with work.commit() as connection:
+        events.write(connection, work.caller.id, "decisions.export", record.id, exported=exported)
+    return reply
 
 
 def _download(work: TaskContext, record: Record, format: ExportFormat | None) -> Reply:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
+import lz4.frame
 import orjson
 from sqlalchemy import Connection, select
 
@@ -17,6 +18,7 @@ from wscore.server.db.tables import decisions
 from wscore.server.ids import is_id
 
 ARROW = "application/vnd.apache.arrow.stream"
+_LZ4 = b"\x04\x22\x4d\x18"
 Kind = Literal["single", "batch", "file"]
 # The format of what 0.1.0 stored, whose cells are still read by that version's rules.
 LEGACY = 0
@@ -35,7 +37,7 @@ class Record(NamedTuple):
     kind: Kind
     row_count: int
     reference: str | None
-    # Both are empty until `whole` fetches them, if they are large or in the blob.
+    # Read these through `whole`: until then they may be left out, or compressed.
     request: bytes
     response: bytes
     # A file's scored rows; or a batch's request and response, as two chunks.
@@ -72,7 +74,7 @@ def is_arrow(data: bytes) -> bool:
 def whole(db: Database, record: Record) -> Record:
     """The record with its request and response."""
     if record.request:
-        return record
+        return _unpacked(record)
     with db.read() as connection:
         found = connection.execute(select(*COLUMNS).filter_by(id=record.id)).first()
         if found is None:
@@ -85,10 +87,21 @@ def not_found() -> NotFound:
 
 
 def _with_blob(connection: Connection, record: Record) -> Record:
-    if record.request or not record.blob_id:
-        return record
-    request, response = (blobs.fetch_chunk(connection, record.blob_id, chunk) for chunk in (0, 1))
-    return record._replace(request=request, response=response)
+    if record.blob_id and not record.request:
+        request, response = (blobs.fetch_chunk(connection, record.blob_id, n) for n in (0, 1))
+        record = record._replace(request=request, response=response)
+    return _unpacked(record)
+
+
+def packed(record: Record) -> Record:
+    """With its response compressed, as it may be stored."""
+    return record._replace(response=lz4.frame.compress(record.response))
+
+
+def _unpacked(record: Record) -> Record:
+    if record.response.startswith(_LZ4):
+        return record._replace(response=lz4.frame.decompress(record.response))
+    return record
 
 
 def origin(key_id: str, model: str, idempotency_key: str | None, body: bytes) -> Origin:

@@ -57,7 +57,9 @@ async def score_many(request: Request, model: str) -> Response:
             scorer = await _scorers(request).scorer(model)
             if applicants := _read_if_small(scorer, start, options, _INLINE_NUMBERS // share):
                 record = batch.decide(scorer, start, applicants, origin, arrow=arrow)
-                return _respond(await _recorder(request).batches.submit(record, 2 * len(start)))
+                stored = batch.to_store(scorer, record)
+                kept = await _recorder(request).batches.submit(stored, 2 * len(start))
+                return _respond(record if kept is stored else kept)
         except (Invalid, NotFound, Conflict):
             if first := await _first_answer(state, origin):
                 return first
@@ -77,7 +79,7 @@ def _read_if_small(
 ) -> batch.Applicants | None:
     if batch.may_be_compressed(body):
         return None
-    parsed = batch.parse(body)
+    parsed = batch.parse(scorer, body)
     if (parsed and parsed.dataset_id) or (parsed or options).reference_column:
         return None
     try:

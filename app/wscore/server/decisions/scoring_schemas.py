@@ -1,5 +1,6 @@
 from typing import Any, Self
 
+import numpy as np
 from pydantic import Field, StrictBool, model_validator
 
 from wscore.errors import Fault
@@ -43,7 +44,9 @@ class Batch(BatchOptions):
     @property
     def row_count(self) -> int:
         lists = self.columns.values() if isinstance(self.columns, dict) else [self.rows]
-        return max((len(cells) for cells in lists if isinstance(cells, list)), default=0)
+        return max(
+            (len(cells) for cells in lists if isinstance(cells, list | np.ndarray)), default=0
+        )
 
     @model_validator(mode="after")
     def _check_source(self) -> Self:
