@@ -26,12 +26,16 @@ from tests.server.monitoring.support import (
 from tests.shortcuts import ok, problem
 
 CUTOFFS = {"approve": 0.1, "decline": 0.3}
+slow_on_postgres = pytest.mark.parametrize(
+    "database_kind", ["sqlite", pytest.param("postgres", marks=pytest.mark.slow)]
+)
 
 
 def share(outcomes, outcome):
     return pytest.approx(np.mean(np.array(outcomes) == outcome))
 
 
+@slow_on_postgres
 def test_an_alias_keeps_its_history_while_the_score_is_the_same(api):
     first = train_on(api, ROWS)
     alias = promote(api, first)
@@ -83,6 +87,7 @@ def test_a_limited_key_monitors_only_what_came_through_its_alias(sqlite_server):
         assert get(auditor, f"{path}/monitoring")["months"][-1]["volume"] == 4
 
 
+@slow_on_postgres
 def test_each_month_has_its_own_figures(server, api):
     model = derive(api, train_on(api, ROWS), cutoffs=CUTOFFS)
     assert get(api, f"{model}/monitoring")["months"] == []
