@@ -3,21 +3,10 @@
 import math
 
 import numpy as np
-from fastapi import FastAPI
-from pydantic import create_model
+from peer_parts import Answer, Applicant, app
 
 saved = np.load("function.npz")
 weights, intercept = saved["weights"], float(saved["intercept"])
-names = [f"x{index}" for index in range(len(weights))]
-Features = create_model("Features", **dict.fromkeys(names, (float, ...)))
-Applicant = create_model("Applicant", features=(Features, ...))
-Answer = create_model("Answer", label=(str, ...), posteriors=(list[float], ...))
-app = FastAPI()
-
-
-@app.get("/ready")
-async def ready() -> bool:
-    return True
 
 
 @app.post("/score")
