@@ -21,6 +21,13 @@ def mixed(rng, shape):
     return np.column_stack(columns)[:, : shape[1]]
 
 
+def curved(rng, shape):
+    """Every other column follows the square of the first."""
+    matrix = rng.normal(size=shape)
+    matrix[:, 1::2] = matrix[:, :1] ** 2 + 0.3 * matrix[:, 1::2]
+    return matrix
+
+
 LAWS = {
     "uniform": lambda rng, shape: rng.random(shape),
     "normal": lambda rng, shape: rng.normal(size=shape),
@@ -30,12 +37,14 @@ LAWS = {
     "heavy tails": lambda rng, shape: (
         correlated(rng, shape) / rng.chisquare(3, (shape[0], 1)) ** 0.5
     ),
+    "along a line": lambda rng, shape: rng.random((shape[0], 1)) + 0.1 * rng.normal(size=shape),
+    "curved": curved,
     "coin flips": lambda rng, shape: rng.integers(2, size=shape),
     "counts": lambda rng, shape: rng.poisson(2, shape),
     "correlated ratings": lambda rng, shape: correlated(rng, shape, 0.4).round().clip(-2, 2),
     "mixed": mixed,
 }
-SHAPES = [(20, 2), (50, 4), (100, 1), (100, 2), (100, 20), (300, 3), (1000, 5)]
+SHAPES = [(20, 2), (50, 4), (100, 1), (100, 2), (100, 20), (300, 3), (1000, 5), (2000, 2)]
 
 
 def around(rng, centers, sizes):

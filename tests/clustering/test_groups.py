@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from sklearn.datasets import load_iris, make_blobs
+from sklearn.datasets import load_iris, load_wine, make_blobs, make_circles, make_moons
 from sklearn.metrics import adjusted_rand_score
 from sklearn.mixture import GaussianMixture
 
@@ -45,6 +45,23 @@ def test_groups_are_found_despite_a_typo_a_count_ties_or_a_poor_start(name, meth
     result = wscore.cluster(DATA / f"{name}.csv", method).result
     assert result.real_groups and result.sizes == pytest.approx(sizes, abs=3)
     assert result.outliers == ([1] if "typo" in name else [])
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        make_moons(300, noise=0.06, random_state=0),
+        make_circles(300, factor=0.5, noise=0.04, random_state=0),
+    ],
+)
+def test_density_parts_chains_and_rings(shape):
+    found = cluster(shape[0], "density")
+    assert found.result.k == 2 and adjusted_rand_score(found.labels(), shape[1]) > 0.9
+
+
+def test_the_three_wines_are_found_though_they_touch():
+    wine = load_wine()
+    assert adjusted_rand_score(cluster(wine.data).labels(), wine.target) > 0.85
 
 
 def test_the_bic_is_scikit_learns():

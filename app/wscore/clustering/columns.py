@@ -56,15 +56,17 @@ def choose_inputs(table: Table, options: ClusteringOptions) -> ChosenColumns:
         check_input(column, feature, table.row_count, coded=column.name in coded)
         return feature
 
-    features, notes = [], []
+    features, notes, dropped = [], [], {}
     for column in columns:
         if reason := reason_to_drop(column, table.row_count, column.name in asked | coded):
-            notes.append(f"Dropped {listing([column.name])}: {reason}.")
+            dropped[column.name] = f"Dropped {listing([column.name])}: {reason}."
         else:
             features.append(feature := checked(column))
             notes += _treatment(column, feature)
     if not features:
-        message = " ".join(["No column is left to cluster on.", *notes[:20], "Add one."])
+        message = " ".join(
+            ["No column is left to cluster on.", *list(dropped.values())[:20], "Add one."]
+        )
         raise Invalid.at("features", message, code="no_features")
     for column in described.values():
         if reason := reason_to_drop(column, table.row_count, True):
@@ -77,7 +79,8 @@ def choose_inputs(table: Table, options: ClusteringOptions) -> ChosenColumns:
             f"of {MAX_TERMS:,}. Put some in `ignore`, or group their levels."
         )
     if not label and (label := _own_label(table, features + profile)):
-        notes.insert(0, f"Took {listing([label])} as the `label`: it names the rows.")
+        dropped[label] = f"Took {listing([label])} as the `label`: it names the rows."
+    notes = [*dropped.values(), *notes]
     return ChosenColumns(features, profile, _transforms(table, options, features), label, notes)
 
 
@@ -117,8 +120,6 @@ def _treatment(column: Column, feature: Feature) -> list[str]:
         return [f"{name} is a category: it has a 0/1 column for each level{gaps}."]
     if column.low == column.high:
         return [f"{name} is constant, so it parts no rows."]
-    if column.missing:
-        return [f"The {column.missing} gaps in {name} are filled with the mean, {column.mean:.6g}."]
     return []
 
 

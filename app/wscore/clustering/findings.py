@@ -22,10 +22,22 @@ SKEW_ROWS = 2_000
 def notes(found: "Clustering", result: Result, options: ClusteringOptions, plan: Plan) -> list[str]:
     """They quote no cell, since a key that may not read the rows may read these."""
     return [
+        *_on_gaps(found, result.features),
         *_on_groups(found, result, options),
         *_on_stability(result),
         *_on_outliers(found, result.features, plan),
         *_on_skew(found, result.features, plan.seed),
+    ]
+
+
+def _on_gaps(found: "Clustering", terms: Sequence[str]) -> list[str]:
+    profiles, recoding = found.profiles, found.rows.recoding
+    transformed = recoding.kept[recoding.transformed]
+    return [
+        f"The {gaps} gaps in {listing([terms[term]])} are filled with the mean"
+        + (", after the `transform`." if term in transformed else f", {profiles.mean[term]:.6g}.")
+        for term, gaps in enumerate(profiles.gaps.tolist())
+        if gaps
     ]
 
 
@@ -65,11 +77,8 @@ def _no_groups(result: Result, options: ClusteringOptions) -> str:
         note += f" To split it all the same, give `k`: {split.k} is the most useful."
         if split.stability:
             least = min(split.stability)
-            verdict = "they come back" if least >= STABLE else "some do not come back"
-            note += (
-                f" Its clusters have a stability of {least:.2f} or more, so {verdict} when other "
-                "rows are clustered."
-            )
+            verdict = "can" if least >= STABLE else "cannot"
+            note += f" Its lowest stability is {least:.2f}, so it {verdict} be relied on."
     if options.max_k is not None:
         note += " There may be more groups than `max_k`: leave it out to look for them."
     return note

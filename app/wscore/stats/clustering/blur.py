@@ -35,15 +35,15 @@ def blurred_points(rows: Rows, rng: np.random.Generator) -> Floats:
         # Filled with the mean, gaps would pile up like a group.
         if len(known := column[~(gaps := np.isnan(column))]):
             column[gaps] = rng.choice(known, gaps.sum())
-            column += _noise(column, step_of(known), rng)
+            column += _noise(column, rng)
     for levels in rows.categories():
         # Each level becomes a ray from the origin, where all of them meet.
         values[:, levels] *= rng.random((len(values), 1))
     return rows.space.place(values)
 
 
-def _noise(column: Floats, step: float, rng: np.random.Generator) -> Floats:
-    piled = in_piles(column)
+def _noise(column: Floats, rng: np.random.Generator) -> Floats:
+    piled, step = in_piles(column), step_of(column)
     if piled.all():
         # Ratings often gather at both ends. Values that skip steps keep their gap.
         is_scale = np.ptp(column) < FEW_VALUES * step

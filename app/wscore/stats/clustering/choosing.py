@@ -15,6 +15,10 @@ SHARP_DROP = 1.25
 ROWS_PER_GROUP = 4
 # Beyond the usual values of k, those this near to the best are tried too.
 NEARBY = 2
+# Added to each lead, so that gaps decide where the silhouettes say nothing.
+LEAST_LEAD = 0.03
+# Of near equals the smaller k wins, so that another sample of the rows seldom changes it.
+THRIFT = 0.15
 # A split is of little use for segments if a cluster holds less than this share of an equal part.
 USEFUL_SHARE = 0.2
 
@@ -26,8 +30,14 @@ def best_k(evidence: Sequence[Evidence]) -> int:
     clusters are clearly parted. 1 if none is real."""
     if not (real := [entry for entry in evidence if entry.real_groups]):
         return 1
-    leading = max(real, key=lambda e: (1 + e.lead) * np.clip(e.gaps / CLEAR_GAP, 0, 1).mean())
+    leading = max(real, key=_merit)
     return max([leading.k, *(entry.k for entry in real if entry.gaps.min() >= CLEAR_GAP)])
+
+
+def _merit(entry: Evidence) -> float:
+    """The silhouette's lead, in so far as gaps bear it out: steps in a column widen it too."""
+    clarity = np.clip(entry.gaps / CLEAR_GAP, 0, 1).mean()
+    return float((max(entry.lead, 0) + LEAST_LEAD) * clarity / min(entry.k, USUAL_MAX_K) ** THRIFT)
 
 
 def most_useful_k(evidence: Sequence[Evidence]) -> int:

@@ -31,6 +31,9 @@ CHANCE_GAP = 1.5
 # The silhouette adds its standard errors above the references, times a weight and up to a limit,
 # because curved data with no groups also beats them.
 SILHOUETTE_WEIGHT, SILHOUETTE_LIMIT = 0.7, 1.5
+# A silhouette this many standard errors above theirs confirms the gaps, which then count twice,
+# up to a limit. Several groups that touch often show no more than that.
+OVERWHELMING, MOST_CONFIRMED = 5.0, 3.0
 # The score that two groups need. More need a higher one, since many values of k are tried.
 NEEDED_FOR_TWO, NEEDED_FOR_MORE = 1.45, 3.0
 # The references are never exact, and that shows more as the table grows. So from this many cells
@@ -106,6 +109,8 @@ class PartitionEvaluator:
         by_gaps = (gaps - CHANCE_GAP).sum() / max(sums.std(ddof=1), np.sqrt(k - 1))
         by_width = (width - widths.mean()) / (widths.std(ddof=1) + 1e-9)
         score = by_gaps + SILHOUETTE_WEIGHT * np.clip(by_width, -SILHOUETTE_LIMIT, SILHOUETTE_LIMIT)
+        if k > 2 and by_width > OVERWHELMING:
+            score += np.clip(by_gaps, 0, MOST_CONFIRMED)
         return Evidence(
             k,
             within,

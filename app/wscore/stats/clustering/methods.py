@@ -95,7 +95,7 @@ def by_tree(rows: Rows, plan: Plan, progress: Progress) -> Partition:
 
 
 def by_density(rows: Rows, plan: Plan, progress: Progress) -> Partition:
-    from wscore.stats.clustering import density  # loads scikit-learn
+    from wscore.stats.clustering import density, passes  # loads scikit-learn
 
     count, blurred = len(rows.points), blurred_points(rows, np.random.default_rng(plan.seed))
     size = plan.min_cluster_size or density.default_cluster_size(count)
@@ -104,7 +104,7 @@ def by_density(rows: Rows, plan: Plan, progress: Progress) -> Partition:
 
     def clustered(points: Floats, size: int) -> tuple[Ints, Floats, bool]:
         found = density.hdbscan(points, size)
-        groups = density.parted_groups(points, found)
+        groups = passes.parted_groups(points, found)
         labels = np.append(groups, -1)[found.labels] if merging else found.labels
         return labels, found.reach, len(np.unique(groups)) > 1
 

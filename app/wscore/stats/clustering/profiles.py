@@ -18,6 +18,7 @@ class Profiles:
     counts: Ints  # (k, p), of the values that are no gaps
     means: Floats  # (k, p)
     medians: Floats  # (k, p)
+    gaps: Ints  # (p,), in all rows
     mean: Floats  # (p,), of all rows
     deviation: Floats  # (p,), of all rows; 1 for a constant column
 
@@ -47,7 +48,8 @@ def describe(matrix: Floats, clusters: Ints, k: int, left_out: Ints | None = Non
     counts, means, medians, mean, deviation = map(
         np.array, zip(*(column for block in blocks for column in block), strict=True)
     )
-    return Profiles(counts.T[1:], means.T[1:], medians.T[1:], mean, deviation)
+    gaps = len(matrix) - counts.sum(axis=1)
+    return Profiles(counts.T[1:], means.T[1:], medians.T[1:], gaps, mean, deviation)
 
 
 def _column(values: Floats, ends: Ints, wild: Ints) -> tuple[Ints, Floats, Floats, float, float]:
