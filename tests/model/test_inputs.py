@@ -39,8 +39,9 @@ def test_percentages_are_scored_as_they_were_learnt(source, plain):
 )
 def test_a_model_that_saw_no_percent_sign_asks(source, scored, percent):
     model = wscore.train(source, "y")
-    with pytest.raises(Invalid, match=r"'util' is in percent.*read\.percent"):
-        model.score(scored)
+    for data in (scored, wscore.read_table(scored)):
+        with pytest.raises(Invalid, match=r"'util' is in percent.*read\.percent"):
+            model.score(data)
     assert model.score(scored, percent=percent)["class"].equals(model.score(source)["class"])
 
 

@@ -24,6 +24,7 @@ IDENTIFIERS = {
     "Nr klienta": distinct(1, 90_000),
     "customerID": RANDOM.integers(1, 150, ROWS),
     "loan #": distinct(1_000, 9_000),
+    "contract_no": [f"K/{n}" for n in RANDOM.integers(1, 150, ROWS)],
     "x1": distinct(1, ROWS + 1),
     "x2": distinct(50_010_100_000, 99_123_199_999),
     "x3": distinct(500_000_000, 899_999_999),

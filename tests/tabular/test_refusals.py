@@ -43,6 +43,7 @@ REFUSED = {
     "unknown sheet": (FORMS["workbook"], {"sheet": "Nope"}, "Choose from 'Data'"),
     "wrong encoding": ("a,b\n1,zły\n".encode("cp1250"), {"encoding": "utf8"}, "read.encoding"),
     "json array": ('[{"a": 1}, [2]]', {}, "Row 2 is not a JSON object"),
+    "json below a comment": ('# loans\n{"a": 1, "b": 2}\n{"a": 3, "b": 4}\n', {}, "Line 1 .*JSON"),
     "json infinity": ('{"a": 1}\n{"a": Infinity}\n{"a": 2}\n', {}, "Row 2.*Infinity"),
     "pound sign": ("a,b\n1,£5\n".encode("cp1252"), {}, "read.encoding"),
     "utf-16 with no mark": ("a,b\n1,2\n".encode("utf-16-le"), {}, "read.encoding"),

@@ -180,3 +180,10 @@ def test_an_index_is_no_feature_and_comes_back_with_the_scores(index, names):
     assert [feature.name for feature in model.document.features if feature.used] == ["age"]
     scored = model.score(frame)
     assert scored[names].rows() == list(index.to_frame().itertuples(index=False, name=None))
+
+
+@pytest.mark.parametrize("save", ["to_csv", "to_excel"])
+def test_an_index_with_no_names_is_no_feature_in_a_file_either(read, save):
+    frame = LOANS.set_axis(pd.MultiIndex.from_product([["a", "b"], range(20)]))
+    columns = read(written(getattr(frame, save))).columns
+    assert [column.name for column in columns if not column.identifier] == ["age", "y"]

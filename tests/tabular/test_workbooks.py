@@ -21,7 +21,7 @@ def edited(sheets, change):
     return written(book.save)
 
 
-def with_xml(content, old, new):
+def with_replaced(content, old, new):
     def write(file):
         with zipfile.ZipFile(io.BytesIO(content)) as source, zipfile.ZipFile(file, "w") as copy:
             assert any(old in source.read(name) for name in source.namelist())
@@ -62,7 +62,7 @@ def test_formulas_with_no_stored_value_are_refused_by_name(read, engine):
 
 def test_calculated_formulas_and_a_sum_below_are_no_fault(read):
     book = as_workbook({"Data": [*TABLE, ["south", "=B2*9", 2], ["Total", "=SUM(B2:B10)"]]})
-    book = with_xml(book, b"<f>B2*9</f><v />", b"<f>B2*9</f><v>900</v>")
+    book = with_replaced(book, b"<f>B2*9</f><v />", b"<f>B2*9</f><v>900</v>")
     assert cells(read(book), "income")[-2:] == [800, 900]
 
 
@@ -79,7 +79,7 @@ def test_a_merged_cell_fills_what_it_covers(read):
 
 @pytest.mark.parametrize("error", [b"#SPILL!", b"#CALC!", b"#DIV/0!"])
 def test_an_error_cell_is_a_gap(read, error):
-    book = with_xml(as_workbook({"Data": TABLE}), b't="n"><v>300<', b't="e"><v>%b<' % error)
+    book = with_replaced(as_workbook({"Data": TABLE}), b't="n"><v>300<', b't="e"><v>%b<' % error)
     assert cells(read(book), "income")[1:4] == [200, None, 400]
 
 
@@ -115,3 +115,15 @@ def test_other_workbook_formats(read, format):
     assert (table.layout.format, table.sheets) == (format, ["Data"])
     assert frame_of(table).rows() == [("Łódź", 100, 0.125), ("Łódź", 200, 0.25), ("Nysa", 300, 0.5)]
     assert table.columns[2].percent == "fraction"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        (b"\x05\x10\x01\0\0\0", b"\x10\x10\x01\0\0\0", "Save it as .xlsx"),
+        ("rId1".encode("utf-16-le"), "rId9".encode("utf-16-le"), "damaged"),
+    ],
+)
+def test_a_binary_workbook_that_would_be_misread_is_refused(read, old, new, cause):
+    with pytest.raises(Invalid, match=cause):
+        read(with_replaced((DATA / "branches.xlsb").read_bytes(), old, new))

@@ -9,7 +9,7 @@ import polars as pl
 from wscore.errors import Invalid, listing
 from wscore.model.features import Feature
 from wscore.model.frame_inputs import feature_columns
-from wscore.model.percentages import in_model_units
+from wscore.model.percentages import check_units, in_model_units
 from wscore.tabular.labels import match_key
 from wscore.tabular.options import Percent
 from wscore.tabular.rows import Rows, table_from_rows
@@ -32,6 +32,13 @@ def conformer(features: Sequence[Feature], table: Table) -> Callable[[pl.DataFra
     """Gives a chunk of the table the model's units and levels. It can be sent to a worker."""
     names = feature_columns([column.name for column in table.columns], features)
     pairs = {names[f.name]: (f, table.column(f.name, f.name)) for f in features if f.name in names}
+    # Only where the model or the data, but not both, had a % sign.
+    unsure = [
+        name for name, (f, c) in pairs.items() if f.used and bool(f.percent) != bool(c.percent)
+    ]
+    for cells in next(table.chunks(unsure)) if unsure else ():
+        feature, column = pairs[cells.name]
+        check_units(cells.alias("cell"), column.percent, feature)
     ways = {
         name: (f, column.percent, _level_read_as_gap(f, column))
         for name, (f, column) in pairs.items()

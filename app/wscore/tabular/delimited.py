@@ -15,12 +15,13 @@ import numpy as np
 import polars as pl
 
 from wscore.errors import Invalid
-from wscore.tabular.header import HEAD_ROWS, find_header
+from wscore.tabular.header import HEAD_ROWS, find_header, index_width
 from wscore.tabular.options import Layout, ReadOptions
 from wscore.tabular.source import (
     CHUNK_CELLS,
     FLAW,
     LINE,
+    Declared,
     Source,
     column_names,
     open_quote,
@@ -63,7 +64,9 @@ def open_delimited(path: Path, encoding: str, options: ReadOptions, spare: Path)
                 line += frame.height
 
     layout = Layout(format="csv", encoding=encoding, separator=separator, header_row=header_row)
-    return Source(column_names([header[position] for position in kept]), chunks, layout)
+    names = [header[position] for position in kept]
+    declared = dict.fromkeys(positions(index_width(names)), Declared(is_index=True))
+    return Source(column_names(names), chunks, layout, declared=declared)
 
 
 def _as_utf8(path: Path, encoding: str, copy: Path) -> Path:

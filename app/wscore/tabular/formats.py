@@ -111,10 +111,11 @@ def _open(path: Path, options: ReadOptions, folder: Path) -> Source:
     # UTF-16 without its mark passes for UTF-8, with a zero byte beside each letter.
     if "\0" in text[:20]:
         raise wrong_encoding(encoding)
-    if re.match(r'\s*\{\s*"', text):
+    # On any line, so that JSON below a comment is refused as JSON and not taken for CSV.
+    if found := re.search(r'(?m)^\s*(\[\s*)?\{\s*"[^"]|\A\s*(\[)\s*[\[\]]', text):
+        if any(found.groups()):
+            return open_json_array(path, encoding, folder / "lines")
         return open_json_lines(path, encoding, Layout(format="jsonl", encoding=encoding))
-    if re.match(r"\s*\[\s*([\[{]|\]\s*$)", text):
-        return open_json_array(path, encoding, folder / "lines")
     return open_delimited(path, encoding, options, folder / "text")
 
 

@@ -23,7 +23,7 @@ def find_header(rows: Sequence[Row], header_row: int | None) -> int:
         return header_row
     widths = sorted(len(cells) for cells in filled if cells)
     usual = widths[len(widths) * 9 // 10]
-    header = next(index for index, cells in enumerate(filled) if 2 * len(cells) > usual)
+    header = next(index for index, cells in enumerate(filled) if _is_wide(cells, usual))
     # Export details or group names may come first; the names proper are then a fuller row of words.
     for index in range(header + 1, min(header + 10, len(rows))):
         cells = filled[index]
@@ -40,8 +40,20 @@ def find_header(rows: Sequence[Row], header_row: int | None) -> int:
     return header + 1
 
 
+def index_width(names: Row) -> int:
+    """pandas and R write an index as first columns with no name, which pandas reads back so."""
+    unnamed = [(name or "").strip() in ("", f"Unnamed: {at}") for at, name in enumerate(names)]
+    return unnamed.index(False) if False in unnamed else 0
+
+
 def _filled(row: Row) -> dict[int, str]:
     return {position: text for position, cell in enumerate(row) if (text := (cell or "").strip())}
+
+
+def _is_wide(cells: dict[int, str], usual: int) -> bool:
+    """Enough to be a header, which may name only the last columns if the rest are an index."""
+    ends_the_row = len(cells) > 1 and list(cells) == list(range(usual - len(cells), usual))
+    return 2 * len(cells) > usual or ends_the_row
 
 
 def _numbers(cells: dict[int, str]) -> dict[int, str]:

@@ -68,12 +68,14 @@ def _reason(column: Column, rows: int, first_cells: pl.Series) -> str | None:
     is_amount = bool(_AMOUNT_NAME.search(words)) and not words.endswith(" id")
     if _ID_NAME.search(words) and not is_amount:
         # A category may have many levels; a number with many values would be scored by size.
-        many = distinct > (_MANY if column.type == "number" else max(_MANY, len(values) / 2))
+        many = distinct > (_MANY if column.type == "number" else max(_MANY, len(values) / 10))
         if all_different or many:
             return _BY_NAME
     if len(values) < _LEAST_VALUES or is_amount:
         return None
     if column.type == "text":
+        if _NUMBER_NAME.search(words) and distinct > max(_MANY, len(values) / 5):
+            return _BY_NAME
         is_name = all_different and not _are_amounts(values)
         return "nearly every row has a text of its own" if is_name else None
     if _NUMBER_NAME.search(words) and _are_labels(numbers, distinct):

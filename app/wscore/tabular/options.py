@@ -36,7 +36,11 @@ class ReadOptions(Schema):
     """Whether 12.5% is 12.5, the default for text, or 0.125, the default for a workbook's cell."""
     header_row: Annotated[int, Field(ge=0, le=1000)] | None = None
     """The row that names the columns, from 1. With 0 they are named `column_1` and so on."""
-    footer_rows: Annotated[int, Field(ge=0, le=MAX_FOOTER_ROWS)] | None = None
+    footer_rows: Annotated[int, Field(ge=0, le=MAX_FOOTER_ROWS)] | None = Field(
+        # Left out when unset, so that a retry still matches a request that 0.1.0 recorded.
+        default=None,
+        exclude_if=lambda rows: rows is None,
+    )
     """How many rows at the end are totals or notes, not counting empty ones. With 0 none is."""
     day_first: bool | None = None
     """Whether 01/02/2024 is the first of February."""

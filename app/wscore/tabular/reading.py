@@ -1,6 +1,7 @@
 """The one reader: a file, or JSON rows, to a `Table`."""
 
 import hashlib
+import re
 import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -87,7 +88,9 @@ def _completed(column: Column, declared: Declared, options: ReadOptions) -> Colu
     return column.model_copy(
         update={
             "gaps": sorted({*column.gaps, *declared.gaps, *codes}),
-            "identifier": "it is the index of a pandas frame" if declared.is_index else None,
+            "identifier": "it is an index, as pandas and R write one"
+            if declared.is_index
+            else None,
             "is_weight": declared.is_weight,
         }
     )
@@ -118,10 +121,9 @@ def _kinds(
         for position, key in enumerate(keys)
         if fits_in_a_cell(first[str(position)].dtype)
     }
-    # pandas and R write their row numbers as a first column with no name.
-    unnamed = keys[0] in ("column_1", "unnamed: 0") and bool(source.layout.header_row)
-    unnamed |= keys[0] == "index" and source.about("0").is_index
-    if unnamed and keys[0] not in imposed and len(kinds) > 1 and "0" in kinds:
+    # Mere row numbers are left out.
+    is_unnamed = re.fullmatch(r"column_1|unnamed: 0|index", keys[0]) and keys[0] not in imposed
+    if is_unnamed and source.about("0").is_index and len(kinds) > 1 and "0" in kinds:
         numbers = first["0"].cast(pl.String).str.extract(r"^ *([0-9]+)(\.0)? *$")
         if numbers.drop_nulls().n_unique() == first.height:
             del kinds["0"]

@@ -28,7 +28,7 @@ class Declared:
 
     # It holds 0.125 and shows it as 12.5%.
     is_percent: bool = False
-    # It is the index of a pandas frame.
+    # It is the index of a pandas frame, or the row names of an R table.
     is_index: bool = False
     is_weight: bool = False
     # Codes that mean a gap, and have been made gaps.

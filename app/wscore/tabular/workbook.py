@@ -15,7 +15,7 @@ import polars as pl
 
 from wscore.errors import Invalid, TooLarge, listing
 from wscore.tabular.compression import check_expansion
-from wscore.tabular.header import HEAD_ROWS, Row, find_header
+from wscore.tabular.header import HEAD_ROWS, Row, find_header, index_width
 from wscore.tabular.labels import match_key
 from wscore.tabular.numbers import AMBIGUOUS, PLAIN_NUMBER, rescaled
 from wscore.tabular.options import Layout, ReadOptions
@@ -28,7 +28,6 @@ from wscore.tabular.source import (
     check_fits_in_memory,
     column_names,
     damaged,
-    positions,
     sliced,
 )
 from wscore.tabular.xlsb_markup import xlsb_markup
@@ -64,11 +63,14 @@ class _Sheet:
         as a title or note is.
         """
         copies: dict[tuple[int, int], dict[int, int]] = {}
+        uncovered = cells.height * cells.width
         for top, left, bottom, right in self.markup.merged:
             left, right = left - self.first_column, min(right - self.first_column, cells.width - 1)
             if not (0 <= left < cells.width and 0 <= top < cells.height):
                 continue
             rows = dict.fromkeys(range(top, min(bottom + 1, cells.height)), top)
+            if (uncovered := uncovered - len(rows) * (right + 1 - left)) < 0:
+                raise damaged()  # The ranges overlap.
             for column in range(left, right + 1):
                 if column == left or self._fills_across(top, column, across_from):
                     copies.setdefault((left, column), {}).update(rows)
@@ -107,20 +109,19 @@ def open_workbook(path: Path, options: ReadOptions) -> Source:
         header = head[header_row - 1] if header_row else (None,) * sheet.text.width
         _check_calculated(sheet, header, header_row)
         kept = list(_columns(sheet, header, header_row, options))
-    at = positions(len(kept))
-    frame = pl.DataFrame(dict(zip(at, (cells for _, cells, _ in kept), strict=True)))
+    titles = [title for title, _, _ in kept]
+    levels = index_width(titles)
+    frame = pl.DataFrame({str(at): cells for at, (_, cells, _) in enumerate(kept)})
+    declared = {
+        str(at): Declared(is_percent, is_index=at < levels)
+        for at, (_, _, is_percent) in enumerate(kept)
+    }
     frame = frame.with_row_index(LINE, header_row + 1)
     notes = []
     if options.sheet is None and (others := [name for name in names if name != sheet.name]):
         notes.append(f"Read sheet {listing([sheet.name])}. Set `read.sheet` for {listing(others)}.")
-    return Source(
-        column_names([name for name, _, _ in kept]),
-        lambda: sliced(frame),
-        Layout(format=format, sheet=sheet.name, header_row=header_row),
-        notes,
-        {key: Declared(is_percent=column[2]) for key, column in zip(at, kept, strict=True)},
-        names,
-    )
+    layout = Layout(format=format, sheet=sheet.name, header_row=header_row)
+    return Source(column_names(titles), lambda: sliced(frame), layout, notes, declared, names)
 
 
 @contextmanager
@@ -137,6 +138,11 @@ def _checked() -> Iterator[None]:
         NotImplementedError,
     ):
         raise damaged() from None
+    except BaseException as error:
+        # fastexcel does not export the class of its panics.
+        if type(error).__name__ == "PanicException":
+            raise damaged() from None
+        raise
 
 
 def _open(path: Path, wanted: str | int | None) -> tuple[Format, list[str], _Sheet]:

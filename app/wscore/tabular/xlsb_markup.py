@@ -5,11 +5,14 @@ import zipfile
 from collections.abc import Iterator
 from itertools import dropwhile
 
+from wscore.errors import Invalid
 from wscore.tabular.sheet_markup import Markup, linked_parts, percent_formats
 from wscore.tabular.source import check_fits_in_memory
 
 _ROW, _FORMAT, _STYLE, _SHEET, _MERGED, _CELL_STYLES = 0, 44, 47, 156, 176, 617
 _VALUES, _NUMBERS = range(2, 12), (2, 5, 9)
+# SheetJS writes these, which the specification leaves out. fastexcel would take them for gaps.
+_SHORT_CELLS = range(13, 19)
 
 
 def xlsb_markup(archive: zipfile.ZipFile, name: str) -> Markup:
@@ -23,6 +26,9 @@ def xlsb_markup(archive: zipfile.ZipFile, name: str) -> Markup:
             last_row, last_column = max(last_row, row), max(last_column, column)
             if kind in _NUMBERS and style & 0xFFFFFF in styles:
                 markup.percent_cells[column] += 1
+        elif kind in _SHORT_CELLS:
+            message = "The workbook holds cells in a form that is not read. Save it as .xlsx."
+            raise Invalid(message, code="unreadable_file")
         elif kind == _MERGED:
             top, bottom, left, right = struct.unpack_from("<4I", body)
             markup.merged.append((top, left, bottom, right))
