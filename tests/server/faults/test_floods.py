@@ -215,11 +215,13 @@ def test_requests_that_outlast_the_drain_get_503_and_a_hung_database_holds_nothi
         postgres.paused(),
     ):
         unfinished.settimeout(60)
-        waiting = background.submit(site.admin.get, "/v1/models")
+        scoring = background.submit(site.admin.post, site.path, content=BODY)
+        listing = background.submit(site.admin.get, "/v1/models")
         time.sleep(0.5)
         site.server.process.send_signal(signal.SIGTERM)
         assert answer(unfinished) == (503, "shutting_down")
-        problem(waiting.result(), 503)
+        problem(scoring.result(), 503)
+        problem(listing.result(), 503)
         site.server.process.wait(15)
 
 
