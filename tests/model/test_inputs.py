@@ -84,9 +84,12 @@ def test_a_level_that_a_table_took_for_a_gap_is_restored(tmp_path):
         model.score(wscore.read_table(path))
 
 
-def test_the_models_range_shows_that_a_point_may_separate_thousands(tmp_path):
+@pytest.mark.parametrize("separator", "\t,")
+def test_the_models_range_shows_that_a_point_may_separate_thousands(tmp_path, separator):
     model = wscore.train(DATA / "dot_thousands.csv", "y")
-    (path := tmp_path / "one.tsv").write_text("age\tdti\tincome\n56\t21\t1.410\n")
+    (path := tmp_path / "one.tsv").write_text(
+        "age dti income\n56 21 1.410\n".replace(" ", separator)
+    )
     with pytest.raises(Invalid, match=r"'income' holds '1\.410'.*read\.decimal"):
         model.score(path)
     assert model.score(path, decimal=",")["income"][0] == 1410
@@ -143,6 +146,7 @@ def test_small_messages_that_claim_huge_arrays_are_refused():
     for body in (
         as_stream(*[shared] * 200),
         as_stream(pa.table({"a": repeated})),
+        as_stream(pa.table({"a": NULLS[:100_000]})),
         as_stream(pa.table({"a": zeros}), compression="zstd"),
     ):
         assert len(body) < 500_000

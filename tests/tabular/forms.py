@@ -95,6 +95,7 @@ FORMS = {
     "totals": TEXT + "Total,123456,,99,,\n",
     "notes below": TEXT + "\n\nLent in March: 734,000\nSource,the loan book\n",
     "a note below": TEXT + "Printed on 1 April 2024,,,,,\n",
+    "total and average": TEXT + "Total,123456,,99,,\nAverage,1028,,1,,\n",
     "sums below": TEXT + as_text(header=SUMS, rows=[]),
     "sums in another language": as_text(
         grouped(".", ","), rows=[*ROWS, ["Yhteensä", *SUMS[1:]]], delimiter=";"

@@ -221,11 +221,13 @@ def test_files_as_reports_and_other_programs_write_them(read, case, rows, name, 
 
 
 @pytest.mark.parametrize(
-    "last", ["Anna Maria Nowak,,", "c7,9999999,9999999", "c7,21,5", ",40,41", "c7,0,0"]
+    "last",
+    ["Anna Maria Nowak,,", "c7,9999999,9999999", "c7,21,5", ",40,41", "c7,0,0", "average,3,"],
 )
 def test_a_last_row_that_is_only_odd_stays(read, last):
     rows = "".join(f"c{n},{n},{n * n}\n" for n in range(1, 7))
     assert read(f"client,a,b\n{rows}{last}\n").row_count == 7
+    assert read(f"client,a,b\n{rows}{last}\n".replace("\n", "\n\n")).row_count == 7
 
 
 def test_sums_below_a_long_file_are_left_out(read, monkeypatch):

@@ -17,7 +17,7 @@ from wscore.tabular.column_types import TypeConverter
 from wscore.tabular.formats import open_source
 from wscore.tabular.inference import cleaned, gap_texts
 from wscore.tabular.labels import match_key
-from wscore.tabular.numbers import AMBIGUOUS, PLAIN_NUMBER
+from wscore.tabular.numbers import AMBIGUOUS, PLAIN_NUMBER, Numbers
 from wscore.tabular.options import ColumnType, Layout, ReadOptions
 from wscore.tabular.reading import describe
 from wscore.tabular.source import FLAW, fits_in_a_cell, positions
@@ -72,8 +72,12 @@ class ApplicantFile:
                 continue
             if not options.percent:
                 check_units(values, self._converter.percent(values.name), feature)
-            if not options.decimal and self._source.layout.separator not in (None, ","):
-                _check_marks(head[values.name], values, feature)
+            spelling, separator = (
+                self._converter.spellings[values.name],
+                self._source.layout.separator,
+            )
+            if separator and isinstance(spelling, Numbers) and not spelling.certain:
+                _check_marks(head[values.name], values, feature, separator)
 
     def chunks(self, most_rows: int) -> Iterator[tuple[Chunk, float]]:
         """The rows, once, with the share of the file read so far."""
@@ -119,13 +123,15 @@ class ApplicantFile:
         return replace(faults[0], message=message) if faults else None
 
 
-def _check_marks(cells: pl.Series, values: pl.Series, feature: Feature) -> None:
+def _check_marks(cells: pl.Series, values: pl.Series, feature: Feature, separator: str) -> None:
     """A short file may give no sign that 1.410 is 1410, but the model's range does."""
     marked = cells.str.contains("[.,]").fill_null(False)
     if not marked.any() or not cells.filter(marked).str.contains(AMBIGUOUS).all():
         return
     middle = values.filter(marked).abs().median()
-    if isinstance(middle, float) and middle < 1000 and 1000 * middle <= (feature.high or 0):
+    # Between commas a point is nearly always decimal.
+    below = min(feature.low or 0, 1000) if separator == "," else 1000
+    if isinstance(middle, float) and middle < below and 1000 * middle <= (feature.high or 0):
         raise Invalid.at(
             feature.name,
             f"{listing([feature.name])} holds {listing(cells.filter(marked).head(1))}, where the "

@@ -27,6 +27,8 @@ _TEXT = (pa.string(), pa.large_string(), pa.string_view())
 _OTHER_CELLS = (*_TEXT, pa.bool_(), pa.null())
 # Handling one column of one record batch takes as long as checking this many bytes.
 _BYTES_FOR_AN_ARRAY = 500
+# A column of the type null takes no bytes at all, and each of its cells may be a fault.
+_BYTES_FOR_A_NULL = 500
 
 
 def read(data: bytes, *, new: bool = False) -> pa.Table:
@@ -40,17 +42,20 @@ def read(data: bytes, *, new: bool = False) -> pa.Table:
     try:
         reader = open_ipc(data, options=_OPTIONS)
         schema = reader.schema
-        has_views = pa.string_view() in _checked_types(schema)
+        kinds = _checked_types(schema)
+        has_views = pa.string_view() in kinds
+        null_columns = schema.types.count(pa.null()) if pa.null() in kinds else 0
         batches, work = [], 0
         for batch in _batches(reader):
             batch.validate()
             work += batch.get_total_buffer_size() + _BYTES_FOR_AN_ARRAY * (len(schema) + 1)
+            work += _BYTES_FOR_A_NULL * null_columns * batch.num_rows
             if has_views:
                 work += sum(map(_viewed_bytes, batch.columns))
             if work > most_work:
                 raise TooLarge(
-                    "The Arrow message repeats its texts or dictionaries too often. Send it as "
-                    "one record batch, with text as `string`."
+                    "The Arrow message holds far more than its size. Send it as one record batch, "
+                    "with text as `string` and no column of the type `null`."
                 )
             batches.append(batch)
         table = pa.Table.from_batches(batches, schema)

@@ -13,8 +13,10 @@ from wscore.tabular.options import MAX_FOOTER_ROWS
 from wscore.tabular.source import FLAW, LINE, Source, positions
 
 _TOTALS = re.compile(
-    r"(grand |sub)?totals?|sum|average|razem|suma|ogółem|summe|gesamt|итого|всего|合计|总计"
+    r"(grand |sub)?totals?|sum|razem|suma|ogółem|summe|gesamt|итого|всего|合计|总计"
 )
+# These may be levels too, so they count only below a total.
+_STATISTICS = re.compile(r"average|mean|median|count|min|max|średnia")
 _MOST_NOTES = 20
 # With fewer rows above it, a row may equal their sum by chance.
 _LEAST_ROWS_SUMMED = 5
@@ -37,8 +39,11 @@ def data_rows(source: Source, footer_rows: int | None) -> Iterator[tuple[pl.Data
     frame = held[0]
     if footer_rows is None:
         kept = frame.head(frame.height - _notes_below(frame, names))
-        while kept.height > 1 and _is_total(kept, names, is_whole):
-            kept = kept.head(-1)
+        above = kept
+        while above.height > 1 and _is_called(_STATISTICS, above, names):
+            above = above.head(-1)
+        while above.height > 1 and _is_total(above, names, is_whole):
+            kept = above = above.head(-1)
     else:
         kept = frame.head(max(frame.height - footer_rows, 0))
     if kept.height < frame.height:
@@ -70,30 +75,40 @@ def _notes_below(frame: pl.DataFrame, names: list[str]) -> int:
     A row of data that was cut short looks much the same, so it takes an empty row above the notes,
     or else a sentence alone on its line.
     """
-    rows, count = frame.tail(_MOST_NOTES + 1).to_dicts()[::-1], 0
-    only_sentences = True
-    for below, (row, above) in enumerate(pairwise(rows), 1):
-        cells = _filled(row, names)
-        is_sparse = row.get(FLAW) or 2 * len(cells) <= len(names)
-        if not is_sparse or not any(map(str.isalpha, " ".join(map(str, cells)))):
+    rows = frame.tail(_MOST_NOTES + 2).to_dicts()[::-1]
+    steps = [row[LINE] - above[LINE] for row, above in pairwise(rows)]
+    count, only_sentences = 0, len(names) > 2
+    for below, (row, step) in enumerate(zip(rows, steps[:_MOST_NOTES], strict=False), 1):
+        cells = list(map(str, _filled(row, names)))
+        is_sparse = len(cells) <= min(2, len(names) - 1) or (row.get(FLAW) and " " in cells[0])
+        if not is_sparse or not any(map(str.isalpha, "".join(cells))):
             break
-        is_sentence = len(cells) == 1 and re.search(r"\d \w|: |(\w+ ){4}|\.$", str(cells[0]))
-        only_sentences &= bool(is_sentence) and len(names) > 2
-        if only_sentences or row[LINE] > above[LINE] + 1:
+        only_sentences &= len(cells) == 1 and bool(re.search(r"\d \w|: |(\w+ ){4}|\.$", cells[0]))
+        # Some files have an empty line after every row.
+        if only_sentences or step > min(steps):
             count = below
     return count
 
 
+def _is_called(words: re.Pattern[str], frame: pl.DataFrame, names: list[str]) -> bool:
+    """Whether the last row, and no other, starts with one of the words."""
+    cells = next(cells for cells in map(frame.get_column, names) if cells[-1] is not None)
+    word = cells[-1]
+    matches = isinstance(word, str) and words.fullmatch(match_key(word).rstrip(":"))
+    return bool(matches and (cells == word).sum() == 1)
+
+
 def _is_total(frame: pl.DataFrame, names: list[str], is_whole: bool) -> bool:
     """Whether the last row is called a total, or holds the sums of the rows above it."""
+    if _is_called(_TOTALS, frame, names):
+        return True
     *above, last = frame.tail(_LEAST_ROWS_SUMMED + 1).to_dicts()
-    at, word = next((name, last[name]) for name in names if last[name] is not None)
-    if isinstance(word, str) and _TOTALS.fullmatch(match_key(word).rstrip(":")):
-        return bool((frame[at] == word).sum() == 1)
     if len(above) < _LEAST_ROWS_SUMMED:
         return False
     summed = frame.head(-1) if is_whole else frame.head(-1).tail(MAX_FOOTER_ROWS)
-    needed = 1 if is_whole and last[names[0]] is None else 2
+    needed = 1 if last[names[0]] is None else 2
+    if not is_whole:
+        needed = max(2, len(_filled(last, names)) // 2)
     for name in names:
         for mark in ".,":
             # The few rows just above rule out nearly every row of data, at little cost.
