@@ -16,6 +16,7 @@ BENCHMARKS = (
     "clustering",
     "credit",
     "files",
+    "record",
     "interference",
     "floods",
     "routes",

@@ -26,6 +26,9 @@ LABELS = RANDOM.choice(["bad", "good"], 5000)
 TRAINING = np.round(RANDOM.normal(size=(5000, 20)) + 0.3 * (LABELS == "bad")[:, None], 4)
 BATCH = np.round(RANDOM.normal(size=(1000, 20)), 4)
 ONE = {"features": dict(zip(NAMES, BATCH[0].tolist(), strict=True))}
+CATEGORIES = (
+    pl.col(NAMES[:5]).bin_intervals([-1.0, -0.3, 0.3, 1.0], labels=list("abcde")).cast(pl.String)
+)
 INFER = "/v2/models/lda/infer"
 
 # MLServer loads a model only from a joblib file, which its own environment must write.
@@ -96,12 +99,7 @@ def train(server, rows=None, **options):
 
 def train_with_credit(server):
     """The same 20 features, five of them cut into categories, with bins and the `credit` block."""
-    cut = (
-        pl.col(NAMES[:5])
-        .bin_intervals([-1.0, -0.3, 0.3, 1.0], labels=list("abcde"))
-        .cast(pl.String)
-    )
-    rows = pl.DataFrame(TRAINING, NAMES).with_columns(cut, y=LABELS).to_dicts()
+    rows = pl.DataFrame(TRAINING, NAMES).with_columns(CATEGORIES, y=LABELS).to_dicts()
     applicant = {name: rows[0][name] for name in NAMES}
     return train(server, rows, bad_class="bad", encoding="woe"), {"features": applicant}
 
@@ -167,23 +165,32 @@ def lone_caller(ours, path, ml, dot, rust):
         report("A lone caller's median", peer, alone, theirs, unit="ms")
 
 
+def as_json_and_arrow(frame):
+    frame.write_ipc_stream(buffer := io.BytesIO())
+    return {"columns": frame.to_dict(as_series=False)}, buffer.getvalue()
+
+
 def batches(ours, path, ml):
     frame, path = pl.DataFrame(BATCH, NAMES), f"{path}/batch"
-    columns = {"columns": frame.to_dict(as_series=False)}
-    frame.write_ipc_stream(buffer := io.BytesIO())
-    arrow = buffer.getvalue()
+    columns, arrow = as_json_and_arrow(frame)
+    credit = f"{train_with_credit(ours)[0]}/batch"
     expected = post(ml, INFER, named_columns(BATCH)).json()["outputs"][0]["data"][::2]
     agree(post(ours, path, columns).json()["posteriors"]["bad"], expected)
     agree(pl.read_ipc_stream(post(ours, path, arrow).content)["posterior_bad"], expected)
-    as_json, as_arrow, named, positional = loads(
+    as_json, as_arrow, named, positional, credit_json, credit_arrow = loads(
         (ours, path, columns),
         (ours, path, arrow),
         (ml, INFER, named_columns(BATCH)),
         (ml, INFER, tensor(BATCH)),
+        *((ours, credit, body) for body in as_json_and_arrow(frame.with_columns(CATEGORIES))),
         connections=4,
     )
-    report_rates("1,000 rows, JSON columns", "MLServer, named columns", as_json, named, 2)
+    report_rates("1,000 rows, JSON columns", "MLServer, named columns", as_json, named, 2.5)
     report_rates("1,000 rows, Arrow", "MLServer, positional tensor", as_arrow, positional, 2)
+    report_rates("JSON with categories and `credit`", "wscore without", credit_json, as_json, None)
+    report_rates(
+        "Arrow with categories and `credit`", "wscore without", credit_arrow, as_arrow, None
+    )
 
 
 def start_up(folder):

@@ -19,7 +19,7 @@ def test_a_failed_transaction_leaves_nothing_and_no_lock(db):
 
 def test_commits_reach_the_disk(db):
     # The connection that a blob used must be durable again.
-    blobs.write(db, "blob", [b"rows"])
+    blobs.Writer(db, "blob").put_all([b"rows"])
     with db.read() as connection:
         asked, durable = ("PRAGMA synchronous", 2)
         if not db.is_sqlite:
@@ -30,7 +30,7 @@ def test_commits_reach_the_disk(db):
 
 def test_a_blob_lives_until_its_last_owner_lets_go(db):
     chunks = [b"", b"small", bytes(range(256)) * (MIB // 256) + b"and more"]
-    blobs.write(db, "blob", chunks)
+    blobs.Writer(db, "blob").put_all(chunks)
     with db.write() as connection:
         for owner in ("first", "second", "second"):
             blobs.claim(connection, "blob", owner)
@@ -47,7 +47,7 @@ def test_a_blob_lives_until_its_last_owner_lets_go(db):
 
 
 def test_what_a_crash_left_half_written_is_swept_after_a_while(db):
-    blobs.write(db, "blob", [b"rows"])
+    blobs.Writer(db, "blob").put_all([b"rows"])
     blobs.sweep(db)
     assert blobs.chunk_count(db, "blob") == 1
     db.execute(update(tables.blobs).values(keep_until=time.time() - 1))

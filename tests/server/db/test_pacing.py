@@ -20,7 +20,7 @@ def decide(db, kind):
 def test_bulk_writes_take_smaller_steps_while_decisions_arrive(db):
     def largest_piece(blob_id):
         chunk = bytes(range(256)) * (MIB // 256)
-        blobs.write(db, blob_id, [chunk])
+        blobs.Writer(db, blob_id).put_all([chunk])
         assert blobs.read_chunk(db, blob_id, 0) == chunk
         pieces = tables.blob_pieces.c
         return db.first(select(func.max(func.length(pieces.data))).where(pieces.blob_id == blob_id))

@@ -11,10 +11,15 @@ from sqlalchemy import func, insert, select
 from tests.server.decisions.portfolio import book, credit_model, decide, erase, places
 from tests.servers import wait_until
 from tests.shortcuts import bank_model, ok, problem, score, unique
-from wscore.server.db import tables
+from wscore.errors import NotFound
+from wscore.server.callers import ADMIN
+from wscore.server.db import blobs, tables
+from wscore.server.decisions import job_erasure, retention
 from wscore.server.decisions import record as records
-from wscore.server.decisions import retention
+from wscore.server.decisions.erasure import Eraser
 from wscore.server.ids import first_id_at, new_id
+from wscore.server.jobs import queue as job_queue
+from wscore.server.jobs.task_context import TaskContext
 
 VECTOR = [0, 1, 0, 5, 4]
 
@@ -72,6 +77,21 @@ def test_erasure_reaches_waiting_jobs_and_spares_those_of_others(new_process):
     assert ok(api.get(f"/v1/jobs/{other}"))["status"] == "queued"
     assert erase(api, before=datetime.now(UTC).isoformat())["cancelled_jobs"] == [other]
     assert not in_a_table(server, "Lis")
+
+
+def test_the_rows_that_a_running_job_has_scored_go_when_it_is_cancelled(db, tmp_path):
+    with db.write() as connection:
+        job_queue.submit(connection, kind="scoring", key_id="key", arguments={})
+    job = job_queue.claim(db)
+    lease = job_queue.Lease(job.id, job.lease)
+    scored = TaskContext(db, None, ADMIN, tmp_path, None, None, lease).new_blob()
+    scored.put(0, b"Kowalska")
+    # Its process is killed, so only the queue can let go of the blob.
+    job_erasure.cancel(Eraser(db, "admin"), [job.id])
+    with pytest.raises(NotFound):
+        scored.put(1, b"Nowak")
+    blobs.sweep(db)
+    assert db.all(select(tables.blob_pieces)) == []
 
 
 def test_erasure_clears_errors_that_may_quote_the_applicant(api):

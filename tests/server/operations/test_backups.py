@@ -69,7 +69,7 @@ def test_a_backup_taken_under_load_restores_into_either_database(
 
 def test_a_backup_holds_every_row_and_overwrites_nothing(db, tmp_path):
     service.create(db, KeyCreate(name="form", scopes=["score"]))
-    blobs.write(db, "blob", [bytes([number]) * MIB for number in range(9)])
+    blobs.Writer(db, "blob").put_all([bytes([number]) * MIB for number in range(9)])
     back_up(db, file := tmp_path / "backup.db")
     with closing(Database.at(file)) as backup:
         assert contents(backup) == contents(db)
@@ -104,7 +104,7 @@ def test_a_backup_from_a_later_version_is_refused(db, tmp_path):
 
 
 def test_a_flipped_bit_anywhere_is_noticed(db, tmp_path):
-    blobs.write(db, "blob", [b"coefficients" * 1000])
+    blobs.Writer(db, "blob").put_all([b"coefficients" * 1000])
     back_up(db, file := tmp_path / "backup")
     for table in reversed(metadata.sorted_tables):
         db.execute(table.delete())

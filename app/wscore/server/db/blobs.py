@@ -7,8 +7,10 @@ lives while it has an owner; `sweep` removes the rest, so a crash leaves nothing
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from sqlalchemy import Column, Connection, delete, exists, func, insert, select, tuple_, update
+from sqlalchemy.exc import IntegrityError
 
 from wscore.errors import NotFound
 from wscore.server.db.database import Database
@@ -34,8 +36,14 @@ class Writer:
             for piece, start in enumerate(range(0, len(chunk) or 1, size)):
                 data = chunk[start : start + size]
                 self._put_piece(blob_id=self.id, chunk=number, piece=piece, data=data)
-        alive = update(blobs).where(blobs.c.id == self.id, blobs.c.keep_until.is_not(None))
-        self._db.execute_unsynced(alive.values(chunk_count=number + 1, keep_until=_after_grace()))
+        wanted = update(blobs).where(blobs.c.id == self.id, blobs.c.keep_until > 0)
+        done = wanted.values(chunk_count=number + 1, keep_until=_after_grace())
+        if not self._db.execute_unsynced(done):
+            raise _deleted()
+
+    def put_all(self, chunks: Iterable[bytes]) -> None:
+        for number, chunk in enumerate(chunks):
+            self.put(number, chunk)
 
     def _put_piece(self, **row: object) -> None:
         # A worker may have stored the chunk, and then failed to say so.
@@ -43,12 +51,6 @@ class Writer:
         key, data = list(blob_pieces.primary_key), {"data": new.excluded.data}
         with self._pace.step():
             self._db.execute_unsynced(new.on_conflict_do_update(index_elements=key, set_=data), row)
-
-
-def write(db: Database, blob_id: str, chunks: Iterable[bytes]) -> None:
-    writer = Writer(db, blob_id)
-    for number, chunk in enumerate(chunks):
-        writer.put(number, chunk)
 
 
 def put_at_once(db: Database, blob_id: str, number: int, chunk: bytes) -> None:
@@ -128,10 +130,13 @@ def sweeping(db: Database) -> Iterator[None]:
     for blob in db.all(select(blobs).where(unowned, expired | blobs.c.keep_until.is_(None))):
         this = blobs.c.id == blob.id
         doomed = db.execute(update(blobs).where(this, unowned, expired).values(keep_until=None))
-        if doomed or blob.keep_until is None:
+        while doomed or blob.keep_until is None:
             yield from _delete_contents(db, blob_pieces.c.data, blob.id)
             yield from _delete_contents(db, reference_buckets.c.entries, blob.id)
-            db.execute(delete(blobs).where(this))
+            # A job that has just been cancelled may have added a last chunk.
+            with suppress(IntegrityError):
+                db.execute(delete(blobs).where(this))
+                break
 
 
 def _delete_contents(db: Database, data: Column[bytes], blob_id: str) -> Iterator[None]:

@@ -86,14 +86,14 @@ class Database:
         with self.read() as connection:
             return connection.execute(statement).rowcount
 
-    def execute_unsynced(self, statement: Executable, values: dict[str, Any] | None = None) -> None:
+    def execute_unsynced(self, statement: Executable, values: dict[str, Any] | None = None) -> int:
         """For a write that matters only once a later commit has taken it to the disk too. SQLite's
         lock is then not held while the disk works."""
         with self.read() as connection, ExitStack() as afterwards:
             if self.is_sqlite:
                 connection.exec_driver_sql("PRAGMA synchronous = NORMAL")
                 afterwards.callback(connection.exec_driver_sql, f"PRAGMA {_DURABLE}")
-            connection.execute(statement, values)
+            return connection.execute(statement, values).rowcount
 
     def upsert(self, table: Table) -> sqlite.Insert | postgresql.Insert:
         """An insert that has the `on_conflict_*` methods."""

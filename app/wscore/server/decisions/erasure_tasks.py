@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlalchemy import func, select
 
-from wscore.errors import NotFound, Problem
+from wscore.errors import NotFound, Problem, Unavailable
 from wscore.server.db import blobs
 from wscore.server.db.tables import decisions
 from wscore.server.decisions import job_erasure, search
@@ -19,6 +19,8 @@ from wscore.server.decisions.schemas import Erased, Erasure, Filter
 from wscore.server.decisions.scoring_jobs import references_of
 from wscore.server.ids import new_id
 from wscore.server.jobs.task_context import TaskContext
+
+_TRIES = 10
 
 
 def erase(work: TaskContext, erasure: dict[str, Any]) -> dict[str, Any]:
@@ -52,20 +54,30 @@ def _erase(work: TaskContext, wanted: Erasure) -> Erased:
     if before and not reference:
         steps.append(eraser.refusals(before))
     deque(chain(*steps), maxlen=0)
-    while reference and (found := list(search.rows_named(db, reference, conditions))):
-        for record, rows in found:
-            # Another erasure may get there first, and then the search is repeated.
-            with suppress(NotFound):
-                erase_rows(eraser, record, rows, reference)
+    if reference:
+        _erase_rows(work, eraser, reference, conditions)
     # An erasure that finds nothing is an event too.
-    with eraser.step():
-        pass
+    with eraser.step() as connection:
+        blobs.abandon(connection, work.written_blobs)
     blobs.sweep(db)
     return Erased(
         erased=eraser.erased,
         cancelled_jobs=eraser.cancelled_jobs,
         overwrite_pending=not overwrite(db),
     )
+
+
+def _erase_rows(
+    work: TaskContext, eraser: Eraser, reference: str, conditions: list[search.Condition]
+) -> None:
+    """Another erasure may change a decision first, so the search is repeated."""
+    for _ in range(_TRIES):
+        if not (found := list(search.rows_named(work.db, reference, conditions))):
+            return
+        for record, rows in found:
+            with suppress(NotFound):
+                erase_rows(work, eraser, record, rows, reference)
+    raise Unavailable("Other erasures kept changing the same batch or file. Try again.")
 
 
 def _conditions(

@@ -44,8 +44,7 @@ class Recording:
         self._own = own_names(names, self._added)
         self.names = self._own + self._added
         self._reference_column = at and self._own[int(at)]
-        work.written_blobs.append(new_id())
-        self.blob = blobs.Writer(work.db, work.written_blobs[-1])
+        self.blob = work.new_blob()
         self._references = reference_writing.Spool(work.scratch)
         self._counts: list[Counts] = []
         self._referrals: list[bytes | None] = []

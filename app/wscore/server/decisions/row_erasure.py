@@ -13,41 +13,42 @@ from wscore.server.decisions import bodies, references, row_sets
 from wscore.server.decisions.erasure import Eraser
 from wscore.server.decisions.file_record import FileRows
 from wscore.server.decisions.record import Record, whole
-from wscore.server.ids import new_id
+from wscore.server.jobs.task_context import TaskContext
 
 
-def erase_rows(eraser: Eraser, record: Record, rows: list[int], reference: str) -> None:
-    """Does nothing if another erasure changes the decision meanwhile."""
+def erase_rows(
+    work: TaskContext, eraser: Eraser, record: Record, rows: list[int], reference: str
+) -> None:
+    """Does nothing if another erasure has changed the decision since `rows` were found."""
     erased_before = row_sets.count(record.erased_rows)
     erased_rows = row_sets.changed(record.erased_rows, rows, to=True)
     count = row_sets.count(erased_rows)
+    if count < erased_before + len(rows):
+        return
     if count == record.row_count:
         # The decision goes with its last rows, and itself counts for one of them.
         eraser.erased += len(rows) - 1
         deque(eraser.decisions(decisions.c.id == record.id), maxlen=0)
         return
-    draft_id = new_id()
-    try:
-        changes = _draft(eraser.db, whole(eraser.db, record), rows, draft_id)
-        change = update(decisions).filter_by(id=record.id, erased_count=erased_before)
-        change = change.values(**changes, erased_rows=erased_rows, erased_count=count)
-        with eraser.step() as connection:
-            if locked := connection.execute(change.returning(decisions.c.open_referrals)).first():
-                _forget(connection, record.id, rows, locked.open_referrals)
-                blobs.exchange(connection, record.blob_id or "", draft_id)
-                references.remove(connection, record.blob_id or "", reference)
-                eraser.erased += count - erased_before
-    finally:
-        with eraser.db.write() as connection:
-            blobs.abandon(connection, [draft_id])
+    draft, blob_id = work.new_blob(), record.blob_id or ""
+    changes = _draft(work.db, whole(work.db, record), rows, draft)
+    change = update(decisions).filter_by(id=record.id, erased_count=erased_before)
+    change = change.values(**changes, erased_rows=erased_rows, erased_count=count)
+    with eraser.step() as connection:
+        if locked := connection.execute(change.returning(decisions.c.open_referrals)).first():
+            _forget(connection, record.id, rows, locked.open_referrals)
+            blobs.exchange(connection, blob_id, draft.id)
+            references.remove(connection, blob_id, reference)
+            eraser.erased += len(rows)
+        blobs.abandon(connection, [draft.id])
 
 
-def _draft(db: Database, record: Record, rows: list[int], draft_id: str) -> dict[str, Any]:
-    """Write the chunks that change to a new blob, and return the columns that change."""
+def _draft(db: Database, record: Record, rows: list[int], draft: blobs.Writer) -> dict[str, Any]:
+    """Write the chunks that change, and return the columns that change."""
     if record.kind == "batch":
-        blobs.write(db, draft_id, bodies.without(record.request, record.response, rows))
+        draft.put_all(bodies.without(record.request, record.response, rows))
         return {}
-    file, draft = FileRows(db, record), blobs.Writer(db, draft_id)
+    file = FileRows(db, record)
     for number, chunk in file.without(rows):
         draft.put(number, chunk)
     return {"response": file.answer.model_dump_json().encode()}

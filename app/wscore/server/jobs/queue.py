@@ -92,6 +92,14 @@ def renew(db: Database, lease: Lease, progress: float) -> bool:
     return db.execute(renewal) == 1
 
 
+def hold_blob(db: Database, lease: Lease, blob_id: str) -> None:
+    """The blob then goes as soon as the job ends, even if its process is killed."""
+    with db.write() as connection:
+        # The update keeps the job from ending in between.
+        if connection.execute(update(jobs).where(lease.held()).values(lease=lease.token)).rowcount:
+            blobs.claim(connection, blob_id, lease.job_id)
+
+
 def give_back(db: Database, lease: Lease, *, counts: bool) -> None:
     """Queue the job again. An attempt that a clean shutdown cut short does not count."""
     attempts = jobs.c.attempts - (0 if counts else 1)

@@ -54,10 +54,17 @@ class TaskContext:
     written_blobs: list[str] = field(default_factory=list)
 
     def write_blob(self, chunks: Iterable[bytes]) -> str:
-        """Store chunks. They are removed when the work ends, unless `blobs.claim` has kept them."""
+        writer = self.new_blob()
+        writer.put_all(chunks)
+        return writer.id
+
+    def new_blob(self) -> blobs.Writer:
+        """It is removed when the work ends, unless `blobs.claim` has kept it."""
         self.written_blobs.append(blob_id := new_id())
-        blobs.write(self.db, blob_id, chunks)
-        return blob_id
+        writer = blobs.Writer(self.db, blob_id)
+        if self.lease:
+            queue.hold_blob(self.db, self.lease, blob_id)
+        return writer
 
     @contextmanager
     def commit(self, result: dict[str, Any] | None = None) -> Iterator[Connection]:

@@ -57,7 +57,7 @@ class Matcher:
             ((head, own_row),) = found
             if own_row is None or row is None:
                 return [_place(head, own_row or row)]
-        if any(own_row is None and head.row_count > 1 for head, own_row in found):
+        if any(own_row is None and head.row_count != 1 for head, own_row in found):
             raise _ambiguous("is that of a whole batch or file, and of another decision too")
         latest: dict[str, str] = {}
         for head, _ in found:

@@ -18,7 +18,6 @@ from wscore.server.decisions import reference_writing, row_sets
 from wscore.server.jobs.task_context import TaskContext
 from wscore.server.outcomes.matching import Matcher
 from wscore.server.outcomes.schemas import (
-    MAX_OUTCOMES,
     MAX_OUTCOMES_IN_A_FILE,
     MAX_UNMATCHED_LISTED,
     OutcomesCreate,
@@ -34,6 +33,7 @@ from wscore.tabular.source import FLAW, fits_in_a_cell
 
 # By decision and row: the model, and the class.
 Labels = dict[tuple[str, int], tuple[str, str]]
+_ROW_BYTES = 128
 
 
 class Posted(NamedTuple):
@@ -50,7 +50,7 @@ def from_json(work: TaskContext) -> OutcomesRecorded:
         for number, each in enumerate(work.body.json(OutcomesCreate).outcomes, 1)
     ]
     labels, _ = _match(work, posted, must_match=True)
-    return OutcomesRecorded(recorded=_store(work, labels, len(labels)))
+    return OutcomesRecorded(recorded=_store(work, labels, in_steps=False))
 
 
 def from_file(work: TaskContext) -> OutcomesFromFile:
@@ -59,7 +59,7 @@ def from_file(work: TaskContext) -> OutcomesFromFile:
     labels, unmatched = _match(work, posted, must_match=False)
     listed = unmatched[:MAX_UNMATCHED_LISTED]
     return OutcomesFromFile(
-        recorded=_store(work, labels, MAX_OUTCOMES),
+        recorded=_store(work, labels, in_steps=True),
         without_class=len(rows) - len(posted),
         unmatched_count=len(unmatched),
         unmatched=[Unmatched(row=each.number, reference=each.reference) for each in listed],
@@ -133,12 +133,12 @@ def _add(matcher: Matcher, outcome: Posted, labels: Labels) -> bool:
     return bool(places)
 
 
-def _store(work: TaskContext, labels: Labels, step_rows: int) -> int:
+def _store(work: TaskContext, labels: Labels, *, in_steps: bool) -> int:
     """Scoring waits for each transaction, so a file takes many. Sending it again does no harm."""
     # In key order, so that two calls cannot deadlock.
     places, pace, now = iter(sorted(labels)), Pace(work.db), time.time()
     recorded, event_id = 0, None
-    while step := list(islice(places, step_rows)):
+    while step := list(islice(places, pace.step_bytes // _ROW_BYTES if in_steps else None)):
         with pace.step(), work.commit() as connection:
             for some in in_groups(step):
                 rows = [(*place, *labels[place], now) for place in _not_erased(connection, some)]
