@@ -87,6 +87,35 @@ def fill_in_use(server):
     return {"decisions": ids, "pages": {p: ok(api.get(p)) for p in pages}, "queued": queued}
 
 
+def fill_odd_cells(server):
+    """Decisions on cells that a later version may read another way, or refuse."""
+    api, usual = server.client, APPLICANTS[:3]
+    path = "/v1/models/" + loans_model(api, bad_class="bad", encoding="plain", protected=["age"])
+    changes = [{"age": "abc"}, {"age": 1e200}, {"age": [1]}, {"income": "41"}, {"housing": "NA"}]
+    rows = [*usual, *(usual[0] | change for change in changes)]
+    table, arrow = pa.Table.from_pylist(usual), pa.BufferOutputStream()
+    singles = {"age": ["abc"] * 3, "income": pa.array([3100.8, None, 4200.1], pa.float32())}
+    with pa.ipc.new_stream(
+        arrow, (table := pa.table(table.to_pydict() | singles)).schema
+    ) as writer:
+        writer.write_table(table)
+    answers = [
+        api.post(f"{path}/score", json={"features": rows[3]}),
+        api.post(f"{path}/score/batch", json={"rows": rows}),
+        api.post(f"{path}/score/batch", content=arrow.getvalue().to_pybytes()),
+        api.post(
+            f"{path}/score/file", files={"file": as_csv(rows)}, headers={"Idempotency-Key": "1"}
+        ),
+    ]
+    ids = [answer.raise_for_status().headers["x-decision-id"] for answer in answers]
+    return {
+        "model": path,
+        "responses": {id_: ok(api.get(f"/v1/decisions/{id_}"))["response"] for id_ in ids[:3]},
+        "file": [ids[3], as_csv(rows).decode()],
+        "applicants": ok(api.get(f"{path}/drift"))["applicants"],
+    }
+
+
 def freeze(fill, database, expected, **settings):
     with tempfile.TemporaryDirectory() as scratch:
         server, backup = Server(Path(scratch, "data"), **settings).start(), Path(scratch, "backup")
@@ -102,6 +131,7 @@ def main():
     (folder := Path(__file__).with_name(__version__)).mkdir()
     freeze(lambda server: fill(server, folder), folder / "database.gz", folder / "expected.json")
     freeze(fill_in_use, folder / "in_use.gz", folder / "in_use.json", WSCORE_JOB_SLOTS="0")
+    freeze(fill_odd_cells, folder / "odd_cells.gz", folder / "odd_cells.json")
 
 
 if __name__ == "__main__":

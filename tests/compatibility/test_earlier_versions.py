@@ -78,6 +78,21 @@ def test_an_earlier_record_reads_and_replays_and_its_queued_jobs_finish(folder, 
 
 
 @each_version
+@pytest.mark.parametrize("database_kind", ["sqlite"])
+def test_cells_are_replayed_and_monitored_as_they_were_first_read(folder, upgraded):
+    api, expected = upgraded(folder / "odd_cells.gz"), expected_of(folder, "odd_cells")
+    model, (file_id, content) = expected["model"], expected["file"]
+    replays = [ok(api.post(f"/v1/decisions/{id_}/replay")) for id_ in expected["responses"]]
+    for replay, recorded in zip(replays, expected["responses"].values(), strict=True):
+        assert_holds(replay["response"], recorded)
+    file = ok(api.post(f"/v1/decisions/{file_id}/replay"))
+    assert file["identical"] == all(replay["identical"] for replay in replays)
+    assert ok(api.get(f"{model}/drift"))["applicants"] == expected["applicants"]
+    again = {"files": {"file": content}, "headers": {"Idempotency-Key": "1"}}
+    assert api.post(f"{model}/score/file", **again).headers["x-decision-id"] == file_id
+
+
+@each_version
 def test_an_earlier_database_opens_and_scores_the_same(folder, upgraded):
     api, expected = upgraded(folder / "database.gz"), expected_of(folder)
     for alias, answers in expected["answers"].items():
