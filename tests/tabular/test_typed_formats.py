@@ -148,6 +148,11 @@ def test_pandas_types_in_parquet_need_no_pandas(tmp_path):
     assert printed == "2024-01-01 00:00:00 (0, 1]\n"
 
 
+def test_an_index_of_bands_comes_back_as_text():
+    frame = LOANS.set_axis(pd.cut(LOANS["age"].rename("band"), [0, 30, 99]))
+    assert wscore.train(frame, "y").score(frame)["band"][0] == "(0, 30]"
+
+
 def test_pandas_categories_and_mixed_columns():
     frame = pd.DataFrame(
         {

@@ -6,7 +6,7 @@ in a message, and one damaged byte makes it abort the process.
 
 import math
 from collections.abc import Iterator
-from functools import partial
+from functools import lru_cache, partial
 from operator import attrgetter
 from typing import Any
 
@@ -123,6 +123,13 @@ def _widened(table: pa.Table) -> pa.Table:
 
 
 def inputs(scorer: Scorer, table: pa.Table) -> tuple[Floats, list[Fault]]:
+    # The usual case, doubles without gaps in the model's order, needs no look at each column.
+    if table.num_rows and table.schema == _all_doubles(scorer.inputs.only_numbers):
+        tensors = [batch.to_tensor(null_to_nan=True) for batch in table.to_batches() if len(batch)]
+        parts = [tensor.to_numpy() for tensor in tensors]
+        raw = np.concatenate(parts) if len(parts) > 1 else parts[0]
+        if raw.min() >= -MAX_MAGNITUDE and raw.max() <= MAX_MAGNITUDE:
+            return raw, []
     scorer.inputs.check_names(names := table.schema.names)
     if not scorer.inputs.is_legacy:
         table = _widened(table)
@@ -138,6 +145,11 @@ def inputs(scorer: Scorer, table: pa.Table) -> tuple[Floats, list[Fault]]:
         if column is not None and (reader.gap_codes or not clean):
             faults += reader.finish(values, partial(_is_empty, column), partial(_cells_at, column))
     return raw.T, sorted(faults, key=attrgetter("row"))
+
+
+@lru_cache(maxsize=64)
+def _all_doubles(names: tuple[str, ...] | None) -> pa.Schema | None:
+    return names and pa.schema(dict.fromkeys(names, pa.float64()))
 
 
 def _quickly(column: pa.ChunkedArray, reader: CellReader) -> Any:

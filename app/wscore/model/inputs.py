@@ -36,7 +36,8 @@ class Inputs:
             reader.feature.type == "number" and reader.feature.is_read and not reader.gap_codes
             for reader in self.readers
         ]
-        self._is_all_plain = all(self._is_plain)
+        # The names, if every feature is a number that is taken as it comes.
+        self.only_numbers = tuple(self._names) if all(self._is_plain) else None
         # The fields for which `columns` takes an array of doubles in place of a list.
         self.plain_numbers = frozenset(compress(self._names, self._is_plain))
 
@@ -50,7 +51,7 @@ class Inputs:
     def read(self, given: object) -> tuple[list[float], list[Fault]]:
         """One applicant, with NaN and a fault for each bad cell."""
         cells = self._cells(given)
-        if self._is_all_plain and _are_plain_numbers(cells):
+        if self.only_numbers and _are_plain_numbers(cells):
             return list(cells), []
         try:
             return [read(cell) for read, cell in zip(self._reads, cells, strict=False)], []

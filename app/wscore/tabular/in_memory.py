@@ -92,8 +92,11 @@ def _with_one_type_each(frame: Any) -> Any:
     for at, (_, cells) in enumerate(frame.items()):
         if hasattr(cells, "sparse"):
             frame.isetitem(at, cells.sparse.to_dense())
-        elif cells.dtype.kind == "O" and not _suits_arrow(cells):
+        elif not _suits_arrow(cells):
             frame.isetitem(at, cells.astype("string"))
+    levels = list(map(frame.index.get_level_values, range(frame.index.nlevels)))
+    if not all(map(_suits_arrow, levels)):
+        frame = frame.set_index([level.astype("string") for level in levels])
     return frame
 
 
