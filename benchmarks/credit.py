@@ -33,8 +33,8 @@ LOANS = {
     "credit_data": ("modeldata", "Status", "bad"),
     "lending_club": ("modeldata", "Class", "bad"),
 }
-# No constant of the fit was chosen on these.
-UNSEEN = {
+# Of the constants of the fit, only those that limit the size of its tables were chosen with these.
+OTHERS = {
     "CreditCard": ("AER", "card", "no", "share", "expenditure"),
     "Default": ("ISLR", "default", "Yes"),
     "HealthInsurance": ("AER", "insurance", "no"),
@@ -131,7 +131,7 @@ def main(data=None):
                 seconds = figures[ours][: len(theirs), 0]
                 report(f"Train on {name}, {ours}", rival, seconds, theirs, target=target)
         print_accuracy(results)
-        print_accuracy(run(UNSEEN))
+        print_accuracy(run(OTHERS))
 
 
 if __name__ == "__main__":

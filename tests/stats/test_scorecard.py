@@ -115,7 +115,7 @@ def test_the_scorecard_does_not_count_a_repeated_field_twice():
     truth = x + np.where(other > 0.5, 1.5, 0)
     parts = encoded(points, [x, x, other], outcomes(rng, truth - 1))
     assert np.std(sum(parts) + truth) < 0.2 * np.std(truth)
-    assert max(len(set(part)) for part in parts) <= 10
+    assert max(len(set(part)) for part in parts) <= 12
 
 
 def test_the_scorecard_does_not_overshoot_on_a_rare_outcome():

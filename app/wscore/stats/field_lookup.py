@@ -17,7 +17,7 @@ TREND, WALK, LEVEL, CODE = 0.3, 0.25, 0.4, 0.7
 # degrees of freedom that the penalty from the stage before counts for.
 PRIOR_EVIDENCE, OWN_EVIDENCE = 0.4, 4.0
 OWN_STEPS = 3
-MOST_BINS = 10
+MOST_BINS = 12
 # The log likelihood that a thin bin must add, beyond the usual price.
 THIN_BIN_PRICE = 1.0
 

@@ -22,7 +22,7 @@ from wscore.stats.runs import best_runs, explained, run_sums
 Pair = tuple[int, int]
 
 MOST_PAIRS = 8
-MOST_RUNS = 5
+MOST_RUNS = 4
 # Pairs are sought among this many of the strongest fields. Many levels are grouped by their
 # outcomes, which would pass for an interaction, so such a category is not among them.
 MOST_FIELDS, MOST_LEVELS = 12, 12

@@ -16,7 +16,7 @@ from wscore.stats.penalised import Backfit, Lookup
 
 SWEEPS = 10
 # The log likelihood that a further bin must add.
-BIN_PRICE = 0.04
+BIN_PRICE = 0.06
 # A field is dropped if its points correlate less than this with its bins' bad rates.
 LEAST_AGREEMENT = 0.1
 
