@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -36,16 +37,19 @@ class Case:
     features: int
     data: str = "groups"
     target: float | None = None
+    k: int = K
 
     def __str__(self):
-        return f"{self.work}, {self.rows:,} x {self.features}, {self.data}"
+        return f"{self.work}, {self.rows:,} x {self.features}, {self.data}" + (
+            f", k = {self.k}" if self.k != K else ""
+        )
 
     @property
     def options(self):
         if self.work == "density":
             return {"method": "density"}
         if self.work in ("kmeans", "mixture"):
-            return {"method": self.work, "k": K}
+            return {"method": self.work, "k": self.k}
         return {"method": "hierarchical", "linkage": self.work, "k": K}
 
     def matrix(self):
@@ -53,6 +57,9 @@ class Case:
         values = rng.integers(5, size=shape) if self.data == "ties" else rng.normal(size=shape)
         if self.data == "groups":
             values += 3 * rng.normal(size=(K, self.features))[rng.integers(K, size=self.rows)]
+        if self.data == "grid":
+            spots = 6 * np.indices([round(self.k**0.5)] * 2).reshape(2, -1).T
+            values += spots[np.arange(self.rows) % self.k]
         return (values - values.mean(axis=0)) / values.std(axis=0, ddof=1)
 
 
@@ -65,7 +72,7 @@ CASES = [
             (20_000, 20, "no groups", 2),
             (20_000, 20, "groups", 2),
             (20_000, 5, "ties", 2),
-            (5_000, 500, "no groups"),
+            (5_000, 500, "no groups", 1.5),
             (1_000, 5),
         ]
     ),
@@ -77,6 +84,8 @@ CASES = [
     Case("kmeans", 1_000_000, 5, "ties"),
     Case("kmeans", 20_000, 500),
     Case("kmeans", 5_000, 10, "no groups"),
+    Case("kmeans", 10_000, 2, "grid", 1, k=100),
+    Case("kmeans", 19_600, 2, "grid", 1, k=196),
     Case("density", 50_000, 5),
     Case("mixture", 200_000, 10),
 ]
@@ -117,7 +126,7 @@ def compare(client, case, folder):
 
     def peer(name):
         script = ROOT / "benchmarks" / "clustering_peer.py"
-        command = [peer_python(), "-P", script, name, folder / "rows.npy", str(K)]
+        command = [peer_python(), "-P", script, name, folder / "rows.npy", str(case.k)]
         took, answer = json.loads(subprocess.check_output(command))
         answers.append(answer)
         return took
@@ -133,8 +142,8 @@ def compare(client, case, folder):
 def check_linear_memory(folder):
     """The service stops a job that outgrows its limit, so finishing proves the bound."""
     with wscore(WSCORE_JOB_MEMORY_MIB="950") as server:
-        for linkage in ("ward", "complete"):
-            case = Case(linkage, 100_000, 5, "no groups")
+        for linkage, shape in product(("ward", "complete"), [(100_000, 5), (200_000, 2)]):
+            case = Case(linkage, *shape, "no groups")
             request = {"dataset_id": upload(server.client, case.matrix(), folder), **case.options}
             took = seconds(lambda request=request: cluster(server.client, **request))
             print(f"| {case}, held to 950 MiB | | {took:.3g} s | | | under 1 GB met |", flush=True)

@@ -17,7 +17,7 @@ from wscore.stats.clustering.hartigan import summarise
 from wscore.stats.clustering.kmeans import quick_kmeans
 from wscore.stats.clustering.plan import Plan
 
-DRAWS = 20
+DRAWS = 8
 # Kaufman and Rousseeuw read a silhouette up to this as no substantial structure.
 LEAST_SILHOUETTE = 0.25
 GAP_REFERENCES = 10

@@ -137,6 +137,13 @@ def test_groups_are_claimed_in_at_most_a_twentieth_of_noise(method):
     assert np.mean(claims) <= 0.05
 
 
+@pytest.mark.slow
+def test_an_unrelated_count_adds_no_groups():
+    for rng in np.random.default_rng(0).spawn(8):
+        matrix = around(rng, [[0, 0], [9, 0], [4, 8]], 80)
+        assert cluster(np.column_stack([matrix, rng.poisson(1, 240)])).result.k == 3
+
+
 def test_samples_of_one_table_agree_on_k():
     iris, rng = load_iris().data, np.random.default_rng(0)
     assert {cluster(rng.permutation(iris)[:135]).result.k for _ in range(3)} == {2}

@@ -18,7 +18,9 @@ NEARBY = 2
 # Added to each lead, so that gaps decide where the silhouettes say nothing.
 LEAST_LEAD = 0.03
 # Of near equals the smaller k wins, so that another sample of the rows seldom changes it.
-THRIFT = 0.15
+THRIFT = 0.1
+# A gap wider than this adds nothing to a partition's merit.
+FULL_GAP = 8.0
 # A split is of little use for segments if a cluster holds less than this share of an equal part.
 USEFUL_SHARE = 0.2
 
@@ -28,7 +30,7 @@ Choice = Callable[[Sequence[Evidence]], int]
 def best_k(evidence: Sequence[Evidence]) -> int:
     """Among real partitions, the one whose silhouette leads most, or a finer one if all of its
     clusters are clearly parted. 1 if none is real."""
-    if not (real := [entry for entry in evidence if entry.real_groups]):
+    if not (real := [entry for entry in evidence if entry.real_groups and not entry.mixes_groups]):
         return 1
     leading = max(real, key=_merit)
     return max([leading.k, *(entry.k for entry in real if entry.gaps.min() >= CLEAR_GAP)])
@@ -36,7 +38,7 @@ def best_k(evidence: Sequence[Evidence]) -> int:
 
 def _merit(entry: Evidence) -> float:
     """The silhouette's lead, in so far as gaps bear it out: steps in a column widen it too."""
-    clarity = np.clip(entry.gaps / CLEAR_GAP, 0, 1).mean()
+    clarity = np.clip(entry.gaps / FULL_GAP, 0, 1).mean()
     return float((max(entry.lead, 0) + LEAST_LEAD) * clarity / min(entry.k, USUAL_MAX_K) ** THRIFT)
 
 

@@ -16,7 +16,7 @@ from wscore.stats.clustering.compiled import in_parallel, kernel
 from wscore.stats.clustering.distances import condensed_distances
 from wscore.stats.clustering.gaps import neighbour_gaps
 from wscore.stats.clustering.hartigan import summarise
-from wscore.stats.clustering.plan import Plan
+from wscore.stats.clustering.plan import CLEAR_GAP, Plan
 from wscore.stats.clustering.reference import groupless
 from wscore.stats.clustering.space import Rows, sample_rows
 
@@ -24,6 +24,10 @@ SAMPLE_ROWS = 1_500
 # The references hold about this many rows in all: small sets vary more, so there are more of them.
 REFERENCE_ROWS = 6_000
 LEAST_REFERENCES, MOST_REFERENCES = 5, 20
+# How many other clusters each is compared with, in a partition that is real.
+NEAREST = 6
+# Within one cluster, a gap this wide between two known groups shows that it mixes them.
+INNER_GAP = 3.0
 
 # These were set by simulation; `benchmarks.groups` measures the rates of error that they give.
 # What a gap measures by chance, even where the references happen to show less.
@@ -54,6 +58,7 @@ class Evidence:
     strength: float  # as a multiple of what real groups need
     gaps: Floats  # (k - 1,), between neighbouring clusters, less any excess of the references'
     smallest_share: float  # of the rows, in one cluster
+    mixes_groups: bool  # whether a cluster straddles a gap that fewer clusters showed
     bic: float | None = None
 
     @property
@@ -75,10 +80,10 @@ class _Sample:
         self.points, self.split = rows.points, splitter(rows.points, condensed)
         self.distances, self.blurred = squareform(condensed), blurred_points(rows, rng)
 
-    def measure(self, labels: Ints, k: int, tilted: bool = False) -> tuple[float, Floats]:
-        """The silhouette and the k - 1 gaps. A cluster too small to measure has a gap of 0."""
-        gaps = neighbour_gaps(self.blurred, labels, k, tilted)
-        return silhouette(self.distances, labels, k), np.r_[gaps, np.zeros(k - 1 - len(gaps))]
+    def gaps(self, labels: Ints, k: int, tilted: bool = False, nearest: int = 0) -> Floats:
+        """All k - 1. A cluster too small to measure has a gap of 0."""
+        gaps = neighbour_gaps(self.blurred, labels, k, tilted, nearest)
+        return np.concatenate([gaps, np.zeros(k - 1 - len(gaps))])
 
 
 class PartitionEvaluator:
@@ -96,44 +101,72 @@ class PartitionEvaluator:
         self.sample, *self.references = (
             _Sample(each, plan, splitter, rng) for each in [sample, *groupless(sample, copies, rng)]
         )
-        doublings = np.log2(sample.points.size / SMALL_CELLS)
-        self.added = float(np.clip(PER_DOUBLING * doublings, 0, MOST_ADDED))
-        self._by_chance: dict[int, tuple[Floats, Floats]] = {}
+        # The sample's labels for each k so far whose gaps were all clear.
+        self._clear: dict[int, Ints] = {}
+        self._by_chance: dict[int, Floats] = {}
 
     def evaluate(self, labels: Ints, k: int, bic: float | None = None) -> Evidence:
         _, sizes, within = summarise(self.points, self.weights, labels, k)
         ratio = (self.total - within) / (k - 1) * (len(labels) - k)
-        width, gaps = self.sample.measure(labels[self.chosen], k, self.plan.method == "mixture")
+        sampled, tilted = labels[self.chosen], self.plan.method == "mixture"
         widths, sums = self._without_groups(k)
-        gaps -= max(sums.mean() / (k - 1) - CHANCE_GAP, 0)
-        by_gaps = (gaps - CHANCE_GAP).sum() / max(sums.std(ddof=1), np.sqrt(k - 1))
-        by_width = (width - widths.mean()) / (widths.std(ddof=1) + 1e-9)
-        score = by_gaps + SILHOUETTE_WEIGHT * np.clip(by_width, -SILHOUETTE_LIMIT, SILHOUETTE_LIMIT)
-        if k > 2 and by_width > OVERWHELMING:
-            score += np.clip(by_gaps, 0, MOST_CONFIRMED)
+        excess = max(sums.mean() / (k - 1) - CHANCE_GAP, 0)
+        width = silhouette(self.sample.distances, sampled, k)
+        gaps = self.sample.gaps(sampled, k, tilted) - excess
+        strength = self._strength(
+            k,
+            (gaps - CHANCE_GAP).sum() / max(sums.std(ddof=1), np.sqrt(k - 1)),
+            (width - widths.mean()) / (widths.std(ddof=1) + 1e-9),
+        )
+        if strength >= 1 and k > 2:
+            # Two halves of one group need not be each other's nearest.
+            gaps = self.sample.gaps(sampled, k, tilted, NEAREST) - excess
+        mixes = strength >= 1 and self._mixes_groups(sampled, k)
+        if strength >= 1 and gaps.min() >= CLEAR_GAP and not mixes:
+            self._clear[k] = sampled
         return Evidence(
             k,
             within,
             None if within <= 1e-20 * self.total else ratio / within,
             width,
             float(widths.mean()),
-            float(score) / (self.added + (NEEDED_FOR_TWO if k == 2 else NEEDED_FOR_MORE)),
+            strength,
             gaps,
             float(sizes.min()) / len(labels),
+            mixes,
             bic,
         )
+
+    def _mixes_groups(self, labels: Ints, k: int) -> bool:
+        """Splitting on an unrelated column can gather the ends of several groups in one cluster."""
+        if not (fewer := max((each for each in self._clear if each < k), default=0)):
+            return False
+        groups, blurred = self._clear[fewer], self.sample.blurred
+        return any(
+            gap >= INNER_GAP
+            for rows in (labels == j for j in range(k))
+            for gap in neighbour_gaps(blurred[rows], groups[rows], fewer, False)
+        )
+
+    def _strength(self, k: int, by_gaps: float, by_width: float) -> float:
+        """From the standard errors by which the gaps and the silhouette beat the references'."""
+        score = by_gaps + SILHOUETTE_WEIGHT * np.clip(by_width, -SILHOUETTE_LIMIT, SILHOUETTE_LIMIT)
+        if k > 2 and by_width > OVERWHELMING:
+            score += np.clip(by_gaps, 0, MOST_CONFIRMED)
+        added = PER_DOUBLING * np.log2(self.sample.points.size / SMALL_CELLS)
+        needed = NEEDED_FOR_TWO if k == 2 else NEEDED_FOR_MORE
+        return float(score / (needed + np.clip(added, 0, MOST_ADDED)))
 
     def _without_groups(self, k: int) -> tuple[Floats, Floats]:
         """Each reference's silhouette, and the sum of its gaps."""
         if k not in self._by_chance:
             splits = in_parallel(lambda each: each.split(k), self.references)
             found = [
-                each.measure(labels, k)
+                (silhouette(each.distances, labels, k), each.gaps(labels, k).sum())
                 for each, labels in zip(self.references, splits, strict=True)
             ]
-            widths, gaps = map(np.array, zip(*found, strict=True))
-            self._by_chance[k] = widths, gaps.sum(axis=1)
-        return self._by_chance[k]
+            self._by_chance[k] = np.array(found)
+        return self._by_chance[k][:, 0], self._by_chance[k][:, 1]
 
 
 @kernel

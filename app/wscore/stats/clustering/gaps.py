@@ -4,9 +4,11 @@ The rows of both are laid on a line through their centres. Two things count: a s
 them that holds fewer rows than either side, and two humps fitting better than one.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
-from scipy.spatial.distance import pdist
+from scipy.spatial.distance import pdist, squareform
 
 from wscore.stats.arrays import Floats, Ints
 from wscore.stats.clustering.compiled import kernel
@@ -19,12 +21,32 @@ FULL_SHAPE_EVIDENCE = 5.0
 PLATEAU_EDGES = 17
 
 
-def neighbour_gaps(points: Floats, labels: Ints, k: int, tilted: bool) -> list[float]:
-    """The gaps along the shortest tree through the centres. `tilted` clusters may be stretched
-    in any direction, as a mixture's are, and others only along the columns."""
+def neighbour_gaps(
+    points: Floats, labels: Ints, k: int, tilted: bool, nearest: int = 0
+) -> list[float]:
+    """The gaps along the shortest tree through the centres. With `nearest`, each cluster is also
+    compared with that many others, and the tree follows the narrowest gaps.
+
+    `tilted` clusters may be stretched in any direction, as a mixture's are, and others only along
+    the columns.
+    """
     members = [rows for j in range(k) if len(rows := points[labels == j]) >= LEAST_ROWS]
-    centers = [rows.mean(axis=0) for rows in members]
-    return [_gap(*_on_a_line(members[a], members[b], tilted)) for a, b in _shortest_tree(centers)]
+    if len(members) < 2:
+        return []
+    apart = pdist([rows.mean(axis=0) for rows in members])
+    every_pair = np.transpose(np.triu_indices(len(members), 1))[np.argsort(apart)].tolist()
+    pairs = set(_tree(every_pair, len(members)))
+    if nearest:
+        closest = np.argsort(squareform(apart))[:, : nearest + 1].tolist()
+        pairs |= {(min(a, b), max(a, b)) for a, row in enumerate(closest) for b in row if a != b}
+    gaps = {(a, b): _gap(*_on_a_line(members[a], members[b], tilted)) for a, b in sorted(pairs)}
+    return [gaps[pair] for pair in _tree(sorted(gaps, key=gaps.__getitem__), len(members))]
+
+
+def _tree(pairs: Sequence[Sequence[int]], nodes: int) -> list[tuple[int, int]]:
+    """The first of the pairs that join all nodes."""
+    joined = DisjointSet(range(nodes))
+    return [(a, b) for a, b in pairs if joined.n_subsets > 1 and joined.merge(a, b)]
 
 
 def _on_a_line(left: Floats, right: Floats, tilted: bool) -> tuple[Floats, Floats]:
@@ -65,14 +87,6 @@ def _along_columns(points: Floats, weights: Floats, sides: Ints) -> Floats:
         for i in range(n):
             sides[i] = places[i] > 0.5
     return places
-
-
-def _shortest_tree(centers: list[Floats]) -> list[tuple[int, int]]:
-    if len(centers) < 2:
-        return []
-    joined = DisjointSet(range(len(centers)))
-    pairs = np.transpose(np.triu_indices(len(centers), 1))[np.argsort(pdist(centers))].tolist()
-    return [(a, b) for a, b in pairs if joined.n_subsets > 1 and joined.merge(a, b)]
 
 
 def _gap(left: Floats, right: Floats) -> float:

@@ -92,7 +92,8 @@ class _Terrain:
         """Points from the denser half. The very densest would overstate how dense the side is."""
         rows = np.concatenate([self.members[cluster] for cluster in side])
         denser = rows[self.reach[rows] <= np.median(self.reach[rows])]
-        return self.points.take(denser[sample_rows(len(denser), CORE_ROWS, 0)], axis=0)
+        core: Floats = self.points[denser[sample_rows(len(denser), CORE_ROWS, 0)]]
+        return core
 
     def _pass_depth(self, cores: list[Floats], middle: Floats, radius: float) -> float:
         """How clearly a ball in the pass holds fewer rows than one in the thinner core."""

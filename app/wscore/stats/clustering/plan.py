@@ -16,7 +16,7 @@ MAX_CLUSTERS = 10_000
 # Without `max_k`, every k up to the first is tried, and some up to the second.
 USUAL_MAX_K, MOST_K_FOUND = 10, 200
 # Two clusters adjoin below the first gap, and are clearly parted above the second.
-ADJOINING_GAP, CLEAR_GAP = 2.0, 5.0
+ADJOINING_GAP, CLEAR_GAP = 2.0, 4.0
 # The least stability of a cluster that can be relied on, by Hennig's rule of thumb.
 STABLE = 0.75
 # From the first number of terms, distances come faster from matrix products. From the second,
