@@ -14,6 +14,7 @@ BENCHMARKS = (
     "serving",
     "fitting",
     "clustering",
+    "groups",
     "credit",
     "files",
     "record",
