@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from tests.server.page.support import (
     assert_fits_a_phone,
+    control,
     download,
     fail_once,
     fill,
@@ -56,7 +57,8 @@ def test_a_tree_takes_its_options_names_its_rows_and_is_found_again(page, sqlite
         assert chart.evaluate(TEXT_PIXELS, drawing) >= 11
     assert_fits_a_phone(page)
 
-    follow(page, "Cluster")
+    follow(page, "Change the options")
+    expect(control(page, "Linkage")).to_have_value("average")
     reload(page)
     follow(page, f"cars.csv {short(id_)}")
     name, rows = download(page, "Download as CSV")

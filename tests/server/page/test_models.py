@@ -137,7 +137,7 @@ def test_promotion_is_checked_and_can_be_rolled_back(page, sqlite_server, loans)
     page.goto(f"{sqlite_server.url}/#/models/{bank}/promote")
     fill(page, {"Alias": alias})
     press(page, "Promote")
-    expect(page.get_by_role("alert")).to_contain_text("classes")
+    expect(page.get_by_role("alert")).to_contain_text("press “Promote all the same”")
     assert ok(api.get(f"/v1/aliases/{alias}"))["model_id"] == loans
     press(page, "Promote all the same")
     expect(live).to_contain_text(short(bank))

@@ -35,6 +35,9 @@ const TRANSFORMS = [
   ["rank", "Take ranks"],
 ];
 
+// The clustering that was started last. Its result leads back to the form as it was left.
+let last;
+
 function methodOptions({ method, k, max_k, linkage, metric, min_cluster_size }) {
   if (method === "density") return { min_cluster_size: numberIn(min_cluster_size) };
   const size = k?.trim() ? { k: numberIn(k) } : { max_k: numberIn(max_k) };
@@ -55,20 +58,25 @@ function ClusteringForm({ dataset }) {
     profile: [],
     label: rowNames(dataset),
   };
-  const form = useForm(initial, async (values, options) => {
-    const body = {
-      dataset_id: dataset.id,
-      name: dataset.name,
-      method: values.method,
-      label: values.label || undefined,
-      standardize: values.standardize,
-      transform: values.transform || undefined,
-      profile: values.profile.filter((name) => name !== values.label),
-      ...inputOptions(inputs, values.features),
-      ...methodOptions(values),
-    };
-    go("cluster", "result", (await post("clusterings", body, options)).id);
-  });
+  const form = useForm(
+    last?.datasetId === dataset.id ? last.values : initial,
+    async (values, options) => {
+      const body = {
+        dataset_id: dataset.id,
+        name: dataset.name,
+        method: values.method,
+        label: values.label || undefined,
+        standardize: values.standardize,
+        transform: values.transform || undefined,
+        profile: values.profile.filter((name) => name !== values.label),
+        ...inputOptions(inputs, values.features),
+        ...methodOptions(values),
+      };
+      const { id } = await post("clusterings", body, options);
+      last = { id, datasetId: dataset.id, values };
+      go("cluster", "result", id);
+    },
+  );
   const { method, k, label, profile } = form.values;
   const inputs = inputChoices(dataset, [label, ...profile]);
   const isDensity = method === "density";
@@ -126,7 +134,10 @@ const Clusterings = () => html`
 
 export function ClusterScreen({ parts: [first, id, tab] }) {
   const mayStart = useMay("train");
-  if (first === "result") return html`<${Clustering} key=${id} id=${id} tab=${tab} />`;
+  if (first === "result") {
+    const form = last?.id === id && link("cluster", last.datasetId);
+    return html`<${Clustering} key=${id} id=${id} tab=${tab} form=${form} />`;
+  }
   return html`
     <${Heading} title="Find groups" />
     ${mayStart && html`

@@ -55,13 +55,13 @@ function Clusters({ target, named, clustering: { options, result } }) {
     );
   return html`
     <${Card} title=${result.real_groups === false ? "No real groups" : count(result.k, "cluster")}>
-      <${Notes} texts=${result.notes} />
       <div class="clusters">
         <${Table} label="Clusters" figures=${2}
           headings=${["Cluster", "What sets it apart", "Rows", "Share", "Stability"]}
           rows=${result.noise ? [...listed, row("None", result.noise)] : listed} />
       </div>
       ${result.k > MOST_LISTED && html`<${Hint}>These are the ${MOST_LISTED} largest.<//>`}
+      <${Notes} texts=${result.notes} />
       ${useMay("train") && html`
         <div class="actions">
           <${Downloads} from="${target}/labels" of=${named} ending="-clusters" />
@@ -77,7 +77,8 @@ function Clusters({ target, named, clustering: { options, result } }) {
     <//>`;
 }
 
-export function Clustering({ id, tab = "" }) {
+/** `form` is the address of the form that started it, if that is known. */
+export function Clustering({ id, tab = "", form }) {
   const target = path`clusterings/${id}`;
   const job = useJob(target);
   const mayDelete = useMay("train");
@@ -87,6 +88,7 @@ export function Clustering({ id, tab = "" }) {
     <${Heading} title=${options ? title(named) : "Clustering"}
       about=${options &&
         `${CLUSTERING_METHODS[options.method]} clustering · ${time(job.data.created_at)}`}>
+      ${form && html`<a class="button quiet" href=${form}>Change the options</a>`}
       ${options && mayDelete && html`
         <${Delete} target=${target} onDeleted=${() => redirect("cluster")}
           confirm="Delete the clustering ${title(named)}?" />`}

@@ -13,6 +13,8 @@ import { DatasetChooser, inputChoices, inputOptions, usualInputs } from "./datas
 import { LendingOptions, MethodOptions, trainingOptions } from "./training-options.js";
 
 const MOST_CLASSES = 100;
+// By dataset, so that the next model of the same data starts from the options of the last.
+const lastSent = new Map();
 
 function BadClass({ name, classes, chosen }) {
   const rows = classes[0][1] + classes[1][1];
@@ -36,7 +38,8 @@ function TrainingForm({ dataset, jobId }) {
   const training = useTraining(jobId);
   const savedWeights = dataset.columns.find((column) => column.is_weight)?.name;
   const initial = { features: usualInputs(dataset), weights: savedWeights };
-  const form = useForm(initial, async (values, options) => {
+  const form = useForm(lastSent.get(dataset.id) ?? initial, async (values, options) => {
+    lastSent.set(dataset.id, values);
     const body = {
       dataset_id: dataset.id,
       name: values.name?.trim() || withoutExtension(dataset.name),
@@ -77,7 +80,7 @@ function TrainingForm({ dataset, jobId }) {
         <${Fields}>
           <${Select} name="target" required blank="Choose…"
             choices=${targets.map(({ name }) => name)} />
-          <${Text} name="name" placeholder=${withoutExtension(dataset.name)} />
+          <${Text} name="name" label="Name" placeholder=${withoutExtension(dataset.name)} />
         <//>
         ${classes.length === 2 && html`
           <${BadClass} name=${badClassName} classes=${classes} chosen=${badClass} />`}

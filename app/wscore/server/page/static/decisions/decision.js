@@ -24,6 +24,7 @@ function Classification({ answer }) {
 
 function Lending({ credit }) {
   const hasPoints = credit.reasons.some(({ points }) => points);
+  const row = ({ text, points }) => (hasPoints ? [text, fixed(points, 1)] : [text]);
   const heading = credit.outcome === "approve" ? "Where points were lost" : "Reasons";
   return html`
     <${Tiles} figures=${{
@@ -31,8 +32,8 @@ function Lending({ credit }) {
       Points: fixed(credit.points, 0),
     }} />
     ${credit.reasons.length > 0 && html`
-      <${Table} label="Reasons" headings=${[heading, hasPoints ? "Points" : ""]} figures=${1}
-        rows=${credit.reasons.map(({ text, points }) => [text, fixed(points, 1)])} />`}`;
+      <${Table} label="Reasons" headings=${hasPoints ? [heading, "Points"] : [heading]} figures=${1}
+        rows=${credit.reasons.map(row)} />`}`;
 }
 
 /** The model that gave an answer. `schema` may be another's, if an alias has moved since. */
@@ -42,6 +43,10 @@ export const decidedBy = ({ model_id: id }, schema) =>
 export function Decision({ answer, schema, alias }) {
   const { credit } = answer;
   const classes = answer.posteriors && html`<${Classification} answer=${answer} />`;
+  // A rule's note is also the first reason.
+  const notes = [credit?.note?.message, ...(answer.warnings ?? [])].filter(
+    (note) => note && note !== credit?.reasons[0]?.text,
+  );
   const mayOpen = useMay("audit", "review");
   const record = link("decisions", answer.decision_id, answer.row);
   const recorded = html`<code>${answer.decision_id}</code>`;
@@ -51,7 +56,7 @@ export function Decision({ answer, schema, alias }) {
         <h2>${credit ? capital(credit.outcome) : (answer.class ?? "No decision")}</h2>
         <small>By ${decidedBy(answer, schema)}${alias && `, live as ${alias}`}</small>
       </div>
-      <${Notes} texts=${[credit?.note?.message, ...(answer.warnings ?? [])].filter(Boolean)} />
+      <${Notes} texts=${notes} />
       ${credit && html`<${Lending} credit=${credit} />`}
       ${credit && classes ? html`<${Fold} title="Class, posteriors and W">${classes}<//>` : classes}
       <${Hint}>Recorded as ${mayOpen ? html`<a href=${record}>${recorded}</a>` : recorded}<//>

@@ -52,14 +52,17 @@ function Parts({ decision, onReviewed }) {
       <//>`;
   }
   const answer = answerOf(decision);
+  const models = html`
+    <${Decision} key="model" answer=${answer} schema=${schema} alias=${decision.alias} />`;
+  const persons =
+    answer.credit &&
+    html`
+    <${Review} key="person" decision=${decision} outcome=${answer.credit.outcome}
+      onReviewed=${onReviewed} />`;
+  // Once a person has decided, theirs is the decision that counts.
   return html`
     <div class="columns">
-      <div>
-        <${Decision} answer=${answer} schema=${schema} alias=${decision.alias} />
-        ${answer.credit && html`
-          <${Review} decision=${decision} outcome=${answer.credit.outcome}
-            onReviewed=${onReviewed} />`}
-      </div>
+      <div>${decision.reviews.length ? [persons, models] : [models, persons]}</div>
       <${Inputs} features=${decision.request.features} schema=${schema} />
     </div>`;
 }

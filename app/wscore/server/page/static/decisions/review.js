@@ -7,7 +7,7 @@ import { useMay } from "../core/session.js";
 import { Radios } from "../parts/choices.js";
 import { Text } from "../parts/fields.js";
 import { Form, useForm } from "../parts/form.js";
-import { Badge, Card, Fold, Hint } from "../parts/layout.js";
+import { Card, Fold, Hint } from "../parts/layout.js";
 
 const OUTCOMES = [
   ["approve", "Approve"],
@@ -59,9 +59,9 @@ export function Review({ decision, outcome, onReviewed }) {
           Someone else settled this first. Your decision was not recorded.
         </p>`}
       ${review && html`
-        <p role="status">
-          <${Badge} tone=${review.outcome}>${capital(review.outcome)}<//> ${review.reason}
-        </p>
+        <div class="verdict ${review.outcome}" role="status">
+          <strong>${capital(review.outcome)}</strong> <small>${review.reason}</small>
+        </div>
         <${Hint}>${[review.reviewer, time(review.reviewed_at)].filter(Boolean).join(" · ")}<//>`}
       ${mayReview && (!review && outcome === "refer" ? form : html`
         <${Fold} key=${review?.reviewed_at} title=${review ? "Change it" : "Overrule the model"}>

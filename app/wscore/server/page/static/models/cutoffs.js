@@ -5,6 +5,7 @@ import { html } from "../core/html.js";
 import { shareIn, spelling } from "../core/numbers.js";
 import { useLoad } from "../core/requests.js";
 import { useMay } from "../core/session.js";
+import { Loaded } from "../parts/feedback.js";
 import { Text } from "../parts/fields.js";
 import { Chart } from "../parts/files.js";
 import { Form, useForm } from "../parts/form.js";
@@ -105,12 +106,13 @@ function CutoffForm({ model, measured }) {
           <${Hint}>${basis}, on loans that the model was not fitted to.<//>`}
       </div>
       ${mayDerive && moved && html`
-        <div class="fields"><${Text} name="name" placeholder=${model.name} /></div>`}
+        <div class="fields"><${Text} name="name" label="Name" placeholder=${model.name} /></div>`}
     <//>`;
 }
 
 export function Cutoffs({ model }) {
-  const measured = useLoad(`models/${model.id}/analysis`).data?.credit;
+  const analysis = useLoad(`models/${model.id}/analysis`);
+  const measured = analysis.data?.credit;
   return html`
     <${Card} title="Cut-offs">
       <${Hint}>
@@ -118,6 +120,7 @@ export function Cutoffs({ model }) {
         Nothing changes for anyone until the new model is promoted.
       <//>
       <${CutoffForm} model=${model} measured=${measured} />
+      ${analysis.problem?.transient && html`<${Loaded} from=${analysis} />`}
     <//>
     ${measured && html`
       <${Card}>

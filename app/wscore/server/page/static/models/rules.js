@@ -1,10 +1,11 @@
 // The rules that decline or refer an applicant whatever the score.
 
 import { fieldLabel } from "../core/format.js";
-import { html } from "../core/html.js";
+import { html, useLayoutEffect, useRef } from "../core/html.js";
 import { listIn, numberIn, spelling } from "../core/numbers.js";
 import { useMay } from "../core/session.js";
 import { Checkbox } from "../parts/choices.js";
+import { reveal } from "../parts/feedback.js";
 import { Fields, Group, Select, Text } from "../parts/fields.js";
 import { Form, useForm } from "../parts/form.js";
 import { Button, Card, Hint } from "../parts/layout.js";
@@ -43,10 +44,14 @@ function ruleOf(values, index) {
   };
 }
 
-function Rule({ index, place, test, features, onRemove }) {
+function Rule({ index, place, isNew, test, features, onRemove }) {
+  const element = useRef();
+  useLayoutEffect(() => {
+    if (isNew) reveal(element.current);
+  }, []);
   const name = (part) => `${index} ${part}`;
   return html`
-    <${Group} label="Rule ${place}">
+    <${Group} ref=${element} class="group rule" label="Rule ${place}">
       <${Fields}>
         <${Select} name=${name("feature")} label="When" required blank="Choose…"
           choices=${features.map((feature) => [feature.name, fieldLabel(feature)])} />
@@ -87,7 +92,7 @@ export function Rules({ model }) {
       <${Form} form=${form} label="Rules" submit=${changed && "Save as a new model"}
         disabled=${!mayDerive}>
         ${rules.map((index, place) => html`
-          <${Rule} key=${index} index=${index} place=${place + 1}
+          <${Rule} key=${index} index=${index} place=${place + 1} isNew=${index >= present.made}
             test=${form.values[`${index} test`]} features=${model.features}
             onRemove=${() => form.update({ rules: rules.filter((other) => other !== index) })} />`)}
         <div class="actions">${mayDerive && html`<${Button} onClick=${add}>Add a rule<//>`}</div>

@@ -38,7 +38,7 @@ export function FileScoring({ model, schema, job: jobId }) {
             hint="A row for each applicant, with the columns ${needed.join(", ")}." />
           <${Fields}>
             <${Text} name="reference_column" placeholder="Optional"
-              hint="The column to find each applicant by" />
+              hint="To find each applicant by" />
           <//>
           <${Fold} title="How the file is read"><${ReadOptions} columns=${false} /><//>
         <//>
