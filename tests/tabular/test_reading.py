@@ -236,3 +236,18 @@ def test_sums_below_a_long_file_are_left_out(read, monkeypatch):
     table = read(as_text(header="ab", rows=[*amounts.tolist(), amounts.sum(axis=0).tolist()]))
     assert table.row_count == 12_000
     assert "Line 12,002 was left out" in table.notes[1]
+
+
+@pytest.mark.parametrize(
+    "late", ["NA", "nan", " 7.5 ", "1e999", '"1,234.5"', "1 2", "0x1F", "1e", "-"]
+)
+def test_a_cell_reads_the_same_in_the_first_block_and_a_later_one(read, monkeypatch, late):
+    def outcome():
+        try:
+            return cells(read("n,x\n" + "1,2.5\n" * 12_000 + f"2,{late}\n3,4\n"), "x")[-2]
+        except Invalid as refusal:
+            return refusal.detail
+
+    at_once = outcome()
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 13_000)
+    assert outcome() == at_once

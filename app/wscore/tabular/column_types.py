@@ -53,6 +53,13 @@ class TypeConverter:
             else:
                 self._samples[name] = cleaned(cells, self._gaps).drop_nulls()
         self.spellings |= infer(self._samples, self._imposed, options, self._separator)
+        # Whole numbers need their text, which shows a code's leading zero.
+        source.plain_numbers.update(
+            name
+            for name, text in self._samples.items()
+            if self.spellings[name] == Numbers(".", certain=True)
+            and (name in self._imposed or text.str.contains(".", literal=True).any())
+        )
 
     def convert(self, chunk: pl.DataFrame) -> tuple[pl.DataFrame, Misfits]:
         """The typed columns, and the cells that do not fit them."""
@@ -60,13 +67,13 @@ class TypeConverter:
         plain = chunk.select(
             spelling.parse_plain(pl.col(name), chunk[name].dtype).alias(name)
             for name, spelling in self.spellings.items()
-            if isinstance(spelling, Numbers)
+            if isinstance(spelling, Numbers) and chunk[name].dtype != pl.Float64
         )
         columns, misfits = [], {}
         for name, spelling in self.spellings.items():
             cells, wrong = chunk[name], None
             if isinstance(spelling, Numbers):
-                cells, wrong = self._numbers(cells, plain[name], spelling)
+                cells, wrong = self._numbers(cells, plain.get_column(name, default=cells), spelling)
                 if self._gap_codes:
                     cells = cells.set(cells.is_in(self._gap_codes).fill_null(False), None)
                 cells = rescaled(cells, self._percent_in_file(name), self.percent(name))
@@ -128,17 +135,18 @@ class TypeConverter:
         if cells.dtype.is_float():
             text = text.replace("NaN", None)
         if text.null_count() == len(text):
-            return values.scatter(rows, None), None
+            return values.clone().scatter(rows, None), None
         parsed = spelling.parse(text)
         fits = (parsed.abs() <= MAX_MAGNITUDE).fill_null(False)
         if may_be_codes:
             fits &= ~text.str.contains(IDENTIFIER).fill_null(False)
-        return values.scatter(rows, parsed.set(~fits, None)), rows.filter(
+        return values.clone().scatter(rows, parsed.set(~fits, None)), rows.filter(
             text.is_not_null() & ~fits
         )
 
     def learn(self, chunk: pl.DataFrame, misfits: Misfits) -> bool:
         """Add misfits to the samples, and say whether a column is now to be read another way."""
+        self._source.plain_numbers.clear()
         grown = False
         for name, rows in misfits.items():
             known = self._samples.get(name, pl.Series(name, dtype=pl.String))

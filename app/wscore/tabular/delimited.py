@@ -3,6 +3,7 @@
 import codecs
 import csv
 import io
+import math
 import re
 import shutil
 from collections import Counter
@@ -51,13 +52,19 @@ def open_delimited(path: Path, encoding: str, options: ReadOptions, spare: Path)
         if name.strip() or any("".join(row[position : position + 1]) for row in head[header_row:])
     ]
 
+    plain_numbers: set[str] = set()
+
     def chunks() -> Iterator[tuple[pl.DataFrame, float]]:
         # Each column of a block has a fixed cost, so a wide file is read in larger blocks.
         size, line = path.stat().st_size, header_row + 1
         with _opened(path) as file:
             list(islice(_split(_lines(file), separator), header_row))
             while block := _whole_lines(file, BLOCK_BYTES * (1 + len(header) // 250)):
-                frame = _read_regular(block, separator, len(header), kept)
+                numbers = [kept[int(at)] for at in plain_numbers.copy()]
+                frame = _read_regular(block, separator, len(header), kept, numbers)
+                if frame is None and numbers:
+                    plain_numbers.clear()
+                    frame = _read_regular(block, separator, len(header), kept, [])
                 if frame is None:
                     frame = _read_irregular(block.decode(), file, separator, kept, line)
                 yield frame.with_row_index(LINE, line), file.tell() / size
@@ -66,7 +73,9 @@ def open_delimited(path: Path, encoding: str, options: ReadOptions, spare: Path)
     layout = Layout(format="csv", encoding=encoding, separator=separator, header_row=header_row)
     names = [header[position] for position in kept]
     declared = dict.fromkeys(positions(index_width(names)), Declared(is_index=True))
-    return Source(column_names(names), chunks, layout, declared=declared)
+    return Source(
+        column_names(names), chunks, layout, declared=declared, plain_numbers=plain_numbers
+    )
 
 
 def _as_utf8(path: Path, encoding: str, copy: Path) -> Path:
@@ -134,21 +143,26 @@ def _starts_with_row_names(lines: list[str], head: list[list[str]], separator: s
     return (numbered or is_named) and any(row[-1] for row in rows)
 
 
-def _read_regular(data: bytes, separator: str, width: int, kept: list[int]) -> pl.DataFrame | None:
-    """The fast way, for a block in which every row has all its cells. Otherwise None."""
+def _read_regular(
+    data: bytes, separator: str, width: int, kept: list[int], numbers: list[int]
+) -> pl.DataFrame | None:
+    """The fast way, for a block with every cell in place, and `numbers` all finite. Else None."""
     quoted = b'"' in data
     if separator == " " or data.startswith(b"\n") or (quoted and f'{separator} "'.encode() in data):
         return None
-    schema = dict.fromkeys(positions(width), pl.String)
+    doubles = dict.fromkeys(map(str, numbers), pl.Float64())
+    schema = dict.fromkeys(positions(width), pl.String()) | doubles
     try:
         frame = pl.read_csv(data, has_header=False, separator=separator, schema=schema)
     except (pl.exceptions.PolarsError, OSError):
         return None
+    if doubles and not all(math.isfinite(frame[name].sum()) for name in doubles):
+        return None
     # polars fills short rows with gaps, so they show only in the count of separators.
     separators = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(separator)))
     if quoted:
-        in_cells = frame.select(pl.all().str.count_matches(separator, literal=True).sum())
-        separators -= sum(in_cells.row(0))
+        in_cells = frame.select(pl.col(pl.String).str.count_matches(separator, literal=True).sum())
+        separators -= sum(cells[0] for cells in in_cells)
     cells = frame[:, kept]
     values_left_out = len(kept) < width and sum(frame.count().row(0)) > sum(cells.count().row(0))
     if separators != frame.height * (width - 1) or values_left_out:
