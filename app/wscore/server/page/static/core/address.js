@@ -12,7 +12,7 @@ export const redirect = (...parts) => location.replace(link(...parts));
 
 function currentParts() {
   try {
-    return location.hash.slice(2).split("/").filter(Boolean).map(decodeURIComponent);
+    return location.hash.slice(1).split("/").filter(Boolean).map(decodeURIComponent);
   } catch {
     return [];
   }
