@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import compress
 
 import numpy as np
@@ -12,7 +12,7 @@ from wscore.errors import Invalid
 from wscore.model.design import Design
 from wscore.model.features import Term
 from wscore.stats.arrays import Bools, Floats
-from wscore.stats.moments import Moments, class_moments
+from wscore.stats.moments import Moments, class_moments, merge
 from wscore.stats.rule import class_scores
 from wscore.tabular.table import Table
 from wscore.training.columns import Roles
@@ -61,6 +61,25 @@ class _Learner:
         is_bad = sample.labels == positive_class(self.options, self.roles.classes)
         return Encoder(self.roles.inputs, self.fields, sample.raw, is_bad, sample.weights)
 
+    @cached_property
+    def _by_fold(self) -> tuple[list[Term], dict[int, Moments]] | None:
+        """The plain terms and each fold's moments, so that a row is summed once for all folds."""
+        sample, inputs, k = self.sample, self.roles.inputs, len(self.roles.classes)
+        terms = terms_from_rows(inputs, sample.raw, np.arange(len(sample.labels)))
+        folds = np.unique(sample.folds).tolist()
+        # A number's gaps are filled with a mean that differs in each fold.
+        has_fills = any(feature.nullable and not feature.levels for feature in inputs)
+        if has_fills or len(folds) * k * len(terms) > len(sample.labels):
+            return None
+        design, parts = Design(inputs, terms), {}
+        for fold in folds:
+            own = sample.folds == fold
+            weights = None if self.roles.weights is None else sample.weights[own]
+            parts[fold] = class_moments(
+                design.matrix(sample.raw[own]), sample.labels[own], k, weights
+            )
+        return terms, parts
+
     def fit(
         self, used: Bools, moments_of: Callable[[list[Term]], Moments] | None = None
     ) -> tuple[Fitted, Floats]:
@@ -89,8 +108,13 @@ class _Learner:
             fitted = fit_woe(*summed(*self.encoder.woe(rows)), classes, self.options)
         else:
             terms = terms_from_rows(self.roles.inputs, sample.raw, rows)
-            encoded = summed(terms, Design(self.roles.inputs, terms).matrix(sample.raw))
-            fitted = fit_terms(*encoded, classes, self.options)
+            design = Design(self.roles.inputs, terms)
+            if self._by_fold and terms == self._by_fold[0]:
+                parts = (self._by_fold[1][fold] for fold in np.unique(sample.folds[used]))
+                unseen, moments = design.matrix(sample.raw[~used]), reduce(merge, parts)
+            else:
+                _, moments = summed(terms, design.matrix(sample.raw))
+            fitted = fit_terms(terms, moments, classes, self.options)
         return fitted, unseen.take(fitted.kept, axis=1)
 
     def out_of_fold_scores(self) -> Floats:
