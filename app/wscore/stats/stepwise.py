@@ -42,6 +42,7 @@ class Selection:
         self._swept = rescale(np.array([within, within + moments.between]), deviations(within))
         self._groups, self._k, self._freedom = groups, len(moments.counts), moments.freedom
         self.inside = set(range(len(groups)) if full else ())
+        self._terms_inside = sum(map(len, groups)) if full else 0
         self.log_lambda = 0.0
         if full:
             self.log_lambda = float(_log_ratio(self._swept))
@@ -62,7 +63,7 @@ class Selection:
         (log_lambda,) = self.log_lambdas([group])
         if np.isnan(log_lambda):
             return None
-        others = sum(len(self._groups[other]) for other in self.inside if other != group)
+        others = self._terms_inside - (len(self._groups[group]) if group in self.inside else 0)
         test = wilks_test(log_lambda, len(self._groups[group]), self._k, self._freedom - others)
         return Move(group, log_lambda, test)
 
@@ -87,6 +88,7 @@ class Selection:
             matrix[:, terms], matrix[terms] = sign * slopes, sign * slopes.T
             matrix[np.ix_(terms, terms)] = -inverse
         self.inside ^= {move.group}
+        self._terms_inside += sign * len(terms)
         self.log_lambda += sign * move.log_lambda
         return SelectionStep(move, entering, float(np.exp(self.log_lambda)))
 
