@@ -42,6 +42,8 @@ def upgrade() -> None:
         Index("refusals_model_index", "model_id", "id"),
     )
     _add_applicants()
+    if op.get_bind().dialect.name == "postgresql":
+        _compress_with_lz4()
 
 
 def _add_applicants() -> None:
@@ -81,3 +83,18 @@ def _add_applicants() -> None:
         Column("bucket", Integer, primary_key=True, index=True),
         Column("entries", LargeBinary, nullable=False),
     )
+
+
+def _compress_with_lz4() -> None:
+    """Postgres's own method takes four times as long to store a batch. No row is rewritten."""
+    offered = (
+        "SELECT 'lz4' = ANY(enumvals) FROM pg_settings WHERE name = 'default_toast_compression'"
+    )
+    if op.get_bind().scalar(text(offered)):
+        for table, column in (
+            ("decisions", "request"),
+            ("decisions", "response"),
+            ("blob_pieces", "data"),
+            ("reference_buckets", "entries"),
+        ):
+            op.execute(f"ALTER TABLE {table} ALTER {column} SET COMPRESSION lz4")

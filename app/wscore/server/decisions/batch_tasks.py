@@ -50,9 +50,11 @@ def _keep(work: TaskContext, record: Record, cells: list[Any] | None) -> Record:
     stored, column = record, record.reference_column
     # Scoring waits while one database row is written or erased, so larger bodies go in a blob.
     if column or len(record.request) + len(record.response) > 2 * Pace(work.db).step_bytes:
-        references = [reference_writing.of_values(cells or [], column)] if column else []
+        references = reference_writing.Index(work.scratch)
+        if column:
+            references.add(reference_writing.of_values(cells or [], column))
         blob_id = work.write_blob([record.request, record.response])
-        reference_writing.write(work.db, blob_id, references)
+        references.write(work.db, blob_id)
         stored = record._replace(request=b"", response=b"", blob_id=blob_id)
     with work.commit() as connection:
         (kept,) = records.write(connection, [stored])

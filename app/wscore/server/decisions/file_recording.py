@@ -45,7 +45,7 @@ class Recording:
         self.names = self._own + self._added
         self._reference_column = at and self._own[int(at)]
         self.blob = work.new_blob()
-        self._references = reference_writing.Spool(work.scratch)
+        self._references = reference_writing.Index(work.scratch)
         self._counts: list[Counts] = []
         self._referrals: list[bytes | None] = []
         self.row_count = 0
@@ -70,7 +70,7 @@ class Recording:
     ) -> Record:
         """`numbers` are the positions of the columns that were read as numbers."""
         work, answer = self._work, self._answer(layout, notes, numbers)
-        reference_writing.write(work.db, self.blob.id, self._references)
+        self._references.write(work.db, self.blob.id)
         referred = map(row_sets.as_mask, self._referrals, answer.chunk_rows or [])
         record = Record(
             answer.decision_id,

@@ -1,6 +1,7 @@
 """From a column of cells to references, and from those to the buckets of `references`."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 from zlib import crc32
@@ -77,57 +78,41 @@ def _refuse(unfit: pl.Series, column: str, first_row: int) -> None:
         raise Invalid(f"Row {faults[0].row}: {message}", errors=faults)
 
 
-class Spool:
-    """References that wait on disk while their file is scored."""
+class Index:
+    """A decision's references, which wait on disk until all its rows are scored."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._paths: list[Path] = []
+        self._folder, self._rows = folder, 0
+        self._parts: dict[int, list[Path]] = defaultdict(list)
 
     def add(self, references: pl.Series) -> None:
-        self._paths.append(self._folder / f"references-{len(self._paths)}")
-        references.to_frame().write_ipc(self._paths[-1])
+        """Those of the next rows."""
+        named = references.to_frame("reference").with_row_index("row", self._rows + 1).drop_nulls()
+        # The hash that polars has may change from one of its versions to the next.
+        encoded = named["reference"].cast(pl.Binary).to_list()
+        hashes = np.fromiter(map(crc32, encoded), np.uint32, len(encoded))
+        line = pl.concat_str("reference", "row", separator="\t")
+        if encoded:
+            path = self._folder / f"references-{self._rows}"
+            named.select(bucket=hashes % BUCKETS, line=line).write_ipc(path)
+            self._parts[self._rows // _ROWS_IN_A_PART].append(path)
+        self._rows += len(references)
 
-    def __iter__(self) -> Iterator[pl.Series]:
-        return (pl.read_ipc(path).to_series() for path in self._paths)
+    def write(self, db: Database, blob_id: str) -> None:
+        """For a blob that no decision has claimed yet."""
+        pace, buckets = Pace(db), self._buckets(blob_id)
+        for first in buckets:
+            step, room = [first], pace.step_bytes
+            while (room := room - ROW_BYTES - len(step[-1][-1])) > 0 and (
+                more := next(buckets, None)
+            ):
+                step.append(more)
+            with pace.step(), db.read() as connection:
+                insert_rows(connection, "reference_buckets (blob_id, part, bucket, entries)", step)
 
-
-def write(db: Database, blob_id: str, references: Iterable[pl.Series]) -> None:
-    """Index the rows of a blob that no decision has claimed yet. `references` is in row order."""
-    pace = Pace(db)
-    buckets: Iterator[tuple[Any, ...]] = (
-        (blob_id, number, *bucket)
-        for number, part in enumerate(_parts(references))
-        for bucket in _buckets(part).iter_rows()
-    )
-    for first in buckets:
-        step, room = [first], pace.step_bytes
-        while (room := room - ROW_BYTES - len(step[-1][-1])) > 0 and (more := next(buckets, None)):
-            step.append(more)
-        with pace.step(), db.read() as connection:
-            insert_rows(connection, "reference_buckets (blob_id, part, bucket, entries)", step)
-
-
-def _parts(references: Iterable[pl.Series]) -> Iterator[pl.DataFrame]:
-    held: list[pl.DataFrame] = []
-    done = 0
-    for some in references:
-        held.append(some.to_frame("reference").with_row_index("row", done + 1).drop_nulls())
-        done += len(some)
-        if sum(map(len, held)) >= _ROWS_IN_A_PART:
-            yield pl.concat(held)
-            held = []
-    if held:
-        yield pl.concat(held)
-
-
-def _buckets(part: pl.DataFrame) -> pl.DataFrame:
-    # The hash that polars has may change from one of its versions to the next.
-    encoded = part["reference"].cast(pl.Binary).to_list()
-    hashes = np.fromiter(map(crc32, encoded), np.uint32, len(encoded))
-    lines = part.select(
-        bucket=hashes % BUCKETS, line=pl.concat_str("reference", "row", separator="\t")
-    )
-    return (
-        lines.group_by("bucket").agg(pl.col("line").str.join("\n").cast(pl.Binary)).sort("bucket")
-    )
+    def _buckets(self, blob_id: str) -> Iterator[tuple[str, int, int, bytes]]:
+        entries = pl.col("line").str.join("\n").cast(pl.Binary)
+        for number, paths in self._parts.items():
+            buckets = pl.concat(map(pl.read_ipc, paths)).group_by("bucket").agg(entries)
+            for bucket, lines in buckets.sort("bucket").iter_rows():
+                yield blob_id, number, bucket, lines
