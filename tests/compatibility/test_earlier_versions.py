@@ -105,6 +105,7 @@ def test_an_earlier_database_opens_and_scores_the_same(folder, upgraded):
         f"/v1/clusterings/{expected['clustering']}/assign", json={"features": {"x": 2}}
     )
     assert ok(assigned)["cluster"] == expected["cluster_of_2"]
+    assert "What sets it apart" in api.get(f"/v1/clusterings/{expected['clustering']}/report").text
 
 
 @each_version
