@@ -73,6 +73,10 @@ def test_an_earlier_record_reads_and_replays_and_its_queued_jobs_finish(folder, 
         recorded = expected["pages"][f"/v1/decisions/{replay['decision_id']}"]["response"]
         assert_holds(replay["response"], recorded)
         assert_holds(recorded, replay["response"])
+    for id_ in expected["decisions"]:
+        rows = ok(api.get(f"/v1/decisions/{id_}"))["row_count"]
+        last = ok(api.get(f"/v1/decisions/{id_}", params={"row": rows}))
+        assert "features" in last["request"] and "class" in last["response"]
     # On a processor that rounds differently, nothing is identical to the last bit.
     assert file["identical"] or not all(replay["identical"] for replay in others)
 

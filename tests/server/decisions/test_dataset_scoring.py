@@ -2,6 +2,7 @@ import io
 
 import numpy as np
 import polars as pl
+import pytest
 
 from tests.server.decisions.portfolio import book, credit_model, erase, places, send
 from tests.shortcuts import ok, problem, unique
@@ -44,6 +45,7 @@ def test_a_dataset_is_scored_as_its_file_would_be_and_may_then_be_deleted(api):
     assert ok(api.post(f"{path}/replay"))["identical"]
 
 
+@pytest.mark.slow
 def test_a_dataset_of_many_classes_is_scored_in_slices(sqlite_api):
     labels = np.arange(4000) % 50
     frame = pl.DataFrame({"x": labels * 10 + np.arange(4000) % 3, "y": labels})

@@ -51,6 +51,7 @@ def test_an_erased_decision_or_row_leaves_no_trace_in_the_sqlite_files(sqlite_se
         assert not on_disk(sqlite_server, reference)
 
 
+@pytest.mark.slow
 def test_with_a_reader_open_scoring_goes_on_and_the_overwrite_follows(sqlite_server):
     api, reference = sqlite_server.client, unique("private")
     score(api, model := bank_model(api), VECTOR, reference=reference)
@@ -61,6 +62,7 @@ def test_with_a_reader_open_scoring_goes_on_and_the_overwrite_follows(sqlite_ser
     wait_until(lambda: not on_disk(sqlite_server, reference))
 
 
+@pytest.mark.slow
 def test_erasure_reaches_waiting_jobs_and_spares_those_of_others(new_process):
     server = new_process(WSCORE_JOB_SLOTS="0").start()
     api = server.client

@@ -89,6 +89,7 @@ def test_whatever_is_scored_can_be_read_listed_exported_and_replayed(api, route,
     assert ok(api.post(f"{path}/replay"))["identical"]
 
 
+@pytest.mark.slow
 def test_large_decisions_come_in_short_pages_and_the_export_in_steps(api):
     # A constant column is dropped, and may then be sent with any text.
     rows = [{"age": n, "padding": "x", "y": n % 2} for n in range(20)]

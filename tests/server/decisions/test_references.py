@@ -76,6 +76,7 @@ def test_one_reference_is_followed_through_singles_batches_and_files(api):
     assert places(api, reference=rows[0]["loan"]) == [(batch, 1)]
 
 
+@pytest.mark.slow
 def test_erasures_that_race_on_one_batch_all_take_effect(api):
     rows = book(8)
     path = f"/v1/decisions/{decide(api, credit_model(api), 'columns', rows)}"
@@ -87,6 +88,7 @@ def test_erasures_that_race_on_one_batch_all_take_effect(api):
     ]
 
 
+@pytest.mark.slow
 def test_rows_keep_their_references_across_the_chunks_of_a_file(api):
     model = bank_model(api, coefficients={"a": 2}, intercept=0)
     prefix, count = unique("c"), 120_000
@@ -107,7 +109,7 @@ def test_rows_keep_their_references_across_the_chunks_of_a_file(api):
 
 def test_references_are_text_or_whole_numbers_and_may_be_empty(sqlite_api):
     model = bank_model(sqlite_api, coefficients={"a": 1})
-    path, sent = f"/v1/models/{model}/score", [" Łódź 7 ", 10**20, 7.0, None, "", "007"]
+    path, sent = f"/v1/models/{model}/score", [" Łódź 7 ", 10**40, 7.0, None, "", "007"]
 
     def post(loans, column="loan"):
         columns = {"a": [1] * len(loans), "loan": loans}
@@ -123,11 +125,15 @@ def test_references_are_text_or_whole_numbers_and_may_be_empty(sqlite_api):
     file = sqlite_api.post(f"{path}/file", **form).headers["x-decision-id"]
     for reference, expected in {
         "Łódź 7": [(batch, 1)],
-        str(10**20): [(batch, 2)],
+        str(10**40): [(batch, 2)],
         "7": [(file, 2), (batch, 3)],
         "007": [(file, 1), (batch, 6)],
     }.items():
         assert places(sqlite_api, reference=reference, model=model) == expected
+        decision_id, row = expected[0]
+        assert (
+            ok(sqlite_api.get(f"/v1/decisions/{decision_id}?row={row}"))["reference"] == reference
+        )
     for wrong in (1.5, 1e17, True, ["x"], "a\nb", "x" * 201):
         assert [e["row"] for e in problem(post(["fine", wrong]), 422)["errors"]] == [2]
     assert problem(post(["a"], "id"), 422)["code"] == "unknown_column"

@@ -52,21 +52,20 @@ class Eraser:
 
     def decisions(self, *conditions: Condition) -> Iterator[None]:
         """Erase those that match, yielding after each step."""
-        oldest = (
-            select(decisions.c.id, _COST.label("cost")).where(*conditions).order_by(decisions.c.id)
-        )
-        while found := self.db.all(
-            oldest.limit((room := self._pace.step_bytes) // _DECISION_BYTES)
-        ):
+        id_ = decisions.c.id
+        rest = oldest = select(id_, _COST.label("cost")).where(*conditions).order_by(id_)
+        while found := self.db.all(rest.limit((room := self._pace.step_bytes) // _DECISION_BYTES)):
             ids = [found[0].id]
             if (room := room - found[0].cost) < 0:
                 for table in (outcomes, reviews):
                     yield from self._rows(table, "row", table.c.decision_id == ids[0])
             ids += [each.id for each in found[1:] if (room := room - each.cost) >= 0]
             with self.step() as connection:
-                deletion = delete(decisions).where(decisions.c.id.in_(ids))
+                deletion = delete(decisions).where(id_.in_(ids))
                 self.erased += connection.execute(deletion).rowcount
                 blobs.release(connection, *ids)
+            # Postgres would otherwise pass over all the dead rows again at each step.
+            rest = oldest.where(id_ > ids[-1])
             yield
 
     def refusals(self, before: datetime) -> Iterator[None]:

@@ -83,12 +83,8 @@ async def search_decisions(call: Call, wanted: Wanted, window: Paging) -> Respon
 async def export_decisions(call: Call, wanted: Wanted) -> Response:
     """JSON Lines, oldest first, each line as `GET /v1/decisions/{decision_id}` gives it."""
     # Decisions made from now on are not chased, and neither is an alias that moves.
-    now = datetime.now(UTC)
-    before = (
-        min(wanted.before.replace(tzinfo=wanted.before.tzinfo or UTC), now)
-        if wanted.before
-        else now
-    )
+    until = wanted.before or datetime.max
+    before = min(until.replace(tzinfo=until.tzinfo or UTC), datetime.now(UTC))
     model = wanted.model and (await to_thread(store.find, call.db, wanted.model)).id
     fixed = wanted.model_copy(update={"before": before, "model": model})
     return await call.stream(

@@ -36,7 +36,9 @@ class RowReader:
             return whole_contents(self._db, record)
         features, answer = self.row(record, entry.row)
         cell = features.get(column) if isinstance(features, dict) else None
-        reference = reference_writing.of_cells(pl.Series([cell]), column or "").item()
+        # JSON's integers may be longer than any that polars holds.
+        cells = pl.Series([str(cell) if type(cell) is int else cell])
+        reference = reference_writing.of_cells(cells, column or "").item()
         return Contents(reference, bodies.as_json({"features": features}), bodies.as_json(answer))
 
     def _opened(self, record: Record) -> Callable[[int], tuple[Any, dict[str, Any]]]:
