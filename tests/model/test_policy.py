@@ -125,6 +125,39 @@ def test_a_special_code_is_within_range_and_widens_none():
     assert zero["note"]["code"] == "outside_training"
 
 
+@pytest.mark.parametrize("field", ["income", "age"], ids=["scored", "protected"])
+def test_a_special_code_neither_fails_a_limit_nor_gets_round_it(field):
+    rows = [row | {field: -1} if number % 20 == 0 else row for number, row in enumerate(ROWS)]
+    low = {"feature": field, "below": 22, "outcome": "decline", "text": "Too low"}
+    model = train(rows, fields={field: {"special": [-1]}}, rules=[low])
+    coded, amount = credit_of(model.document, TYPICAL | {field: -1}, TYPICAL | {field: 21})
+    assert (coded["outcome"], coded["note"]["code"]) == ("refer", "rule_unchecked")
+    assert "Too low" not in dict(told(coded)).values()
+    assert (amount["outcome"], amount["note"]["message"]) == ("decline", "Too low")
+    assert model.document.credit.limits[field][0] > 0
+
+    named = {"feature": field, "in": [-1], "outcome": "decline", "text": "Unknown"}
+    (coded,) = credit_of(derived(model, rules=[low, named])[0], TYPICAL | {field: -1})
+    assert (coded["outcome"], coded["note"]["message"]) == ("decline", "Unknown")
+
+
+@pytest.mark.parametrize("encoding", ["auto", "plain"])
+def test_one_who_beats_the_average_in_every_field_is_still_told_why_not(encoding):
+    strict = {"approve": 0.012, "decline": 0.02}
+    model = train(encoding=encoding, cutoffs=strict, ignore=["channel", "home"])
+    rows = [row for row in applicants(NEW, "home") if None not in row.values()]
+    blocks = credit_of(model.document, *rows)
+    above = [block for block in blocks if min(block["contributions"].values()) > 0]
+    refused = [block for block in above if block["probability_of_default"] > 0.012]
+    assert len(refused) > 10
+    assert all(block["reasons"] for block in blocks if block["probability_of_default"] > 0.012)
+    assert not any(block["reasons"] for block in above if block["outcome"] == "approve")
+    for block in refused:
+        points = [reason["points"] for reason in block["reasons"]]
+        assert points == sorted(points) and points[-1] < 0
+        assert {code for code, _ in told(block)} <= {"income:low", "debt_ratio:high"}
+
+
 @pytest.mark.parametrize(
     ("change", "outcome", "note", "first"),
     [

@@ -49,6 +49,8 @@ def test_evaluate_measures_the_lending_decision_and_skips_an_unseen_level():
     assert found.undecided == (outcome == "refer").sum() > 100
     assert found.confusion[0] == [(declined & is_bad).sum(), (approved & is_bad).sum()]
     assert found.credit.error_rate == pytest.approx(found.error_rate)
+    wrong = approved[is_bad].mean(), declined[~is_bad].mean()
+    assert found.balanced_accuracy == pytest.approx(1 - np.mean(wrong))
     assert found.credit.bad_rate == pytest.approx(is_bad[approved].mean())
     assert found.mean_cost == pytest.approx(np.mean(5 * approved * is_bad + ~approved * ~is_bad))
     assert found.brier == pytest.approx(brier_score_loss(is_bad, probability))
@@ -76,6 +78,12 @@ def test_the_holdout_only_validates():
 def test_a_sound_model_gets_no_warning_and_no_figure_that_bins_flatter():
     assert findings(held_out()) == {}
     assert held_out().analysis.validation.leave_one_out is None
+
+
+def test_the_report_compares_the_groups_that_applicants_named():
+    # Those who leave the column empty are made the least approved.
+    rows = [row | {"sex": None} if row["late_payments"] > 1 else row for row in ROWS]
+    assert "the least approved, “f”" in train(rows).report()
 
 
 def test_a_holdout_by_year_leaves_the_year_out_and_finds_a_model_that_has_aged():

@@ -58,6 +58,13 @@ def test_a_banks_table_gives_its_own_points_outcomes_and_reasons():
     assert "Housing (home)" in model.report()
 
 
+def test_a_code_of_a_field_without_points_stays_within_range_in_a_copy():
+    other = [{"feature": "income", "min": 1, "max": 500, "special": [-1]}]
+    copy = entered(entered(TABLE | {"other_fields": other}).scorecard().model_dump(mode="json"))
+    scored = copy.score([{"age": 40, "home": "own", "income": income} for income in (-1, -2)])
+    assert scored["outcome"].to_list() == ["approve", "refer"]
+
+
 @pytest.mark.parametrize(
     "options",
     [

@@ -7,7 +7,7 @@ import numpy as np
 
 from wscore.exports.steps import GAP, Formula, Step, exp, is_gap, numbered, weighted
 from wscore.model.credit.assessment import APPROVED_BAD, BETWEEN, DECLINED_GOOD, TIE, Assessor
-from wscore.model.credit.overrides import Override, values_named
+from wscore.model.credit.overrides import Override
 from wscore.model.credit.reasons import LEAST_COST, NO_REASON, FieldReasons
 from wscore.model.credit.schemas import OUTCOMES
 from wscore.model.design import Design
@@ -61,7 +61,7 @@ class CreditFormulas:
             ("probability_of_default", probability),
             ("points", ("-", scale.offset, ("*", scale.factor, log_odds))),
             ("outcome", outcome),
-            *self._reasons(centred, applies[: overrides.rule_count]),
+            *self._reasons(centred, applies[: overrides.rule_count], approved),
             ("note", ("case", overridden, self._note(leading, applies), usual_note)),
         ]
 
@@ -73,7 +73,7 @@ class CreditFormulas:
         return Step("log_odds", ("case", *pieces))
 
     def _applies(self, override: Override) -> Formula:
-        feature, rule = override.feature, override.rule
+        feature = override.feature
         if feature is None:
             used = (each for each in self._document.features if each.used)
             filled = (("case", is_gap(each, self._raw[each.name]), 0, 1) for each in used)
@@ -84,19 +84,13 @@ class CreditFormulas:
             return ("equal", 0, 1)
         if override.code == "unseen":
             return is_unseen(feature, raw)
-        if override.code == "rule_unchecked" or (rule and rule.missing):
+        if override.test is None:
             return is_gap(feature, raw)
-        exempt, met = [is_gap(feature, raw)], list[Formula]()
-        if rule is None:
-            low, high = self._credit.limits[feature.name]
-            met = [("lessThan", raw, low), ("greaterThan", raw, high)]
-            exempt += [("equal", raw, code) for code in feature.special]
-        elif rule.below is not None:
-            met = [("lessThan", raw, rule.below)]
-        elif rule.above is not None:
-            met = [("greaterThan", raw, rule.above)]
-        else:
-            met = [("equal", raw, value) for value in values_named(rule, feature)]
+        test = override.test
+        met: list[Formula] = [("equal", raw, value) for value in test.values]
+        met += [] if test.below is None else [("lessThan", raw, test.below)]
+        met += [] if test.above is None else [("greaterThan", raw, test.above)]
+        exempt = [is_gap(feature, raw), *(("equal", raw, code) for code in test.but_not)]
         return ("equal", ("case", *chain(*((each, 0) for each in exempt)), _any(met), 1, 0), 1)
 
     def _note(self, leading: Step, applies: list[Formula]) -> Formula:
@@ -113,15 +107,13 @@ class CreditFormulas:
         joined = Step("doubts", ("joined", *chain(*together)), is_text=True)
         return ("case", ("lessThan", leading, overrides.rule_count), alone, joined)
 
-    def _reasons(self, centred: list[Step], rules: list[Formula]) -> list[tuple[str, Formula]]:
+    def _reasons(
+        self, centred: list[Step], rules: list[Formula], approved: Formula
+    ) -> list[tuple[str, Formula]]:
         book = self._assessor.book
         own = [self._reason_of(field) for field in book.fields]
-        costs: list[Formula] = [("case", applies, _RULE_COST, 0) for applies in rules]
-        costs += [
-            ("case", ("lessThan", reason, 0), 0, ("greaterThan", part, -LEAST_COST), 0, part)
-            for reason, part in zip(own, self._contributions(centred), strict=True)
-        ]
-        steps, reasons = numbered("loss", costs), [*range(len(rules)), *own]
+        steps = self._losses(own, self._contributions(centred), rules, approved)
+        reasons = [*range(len(rules)), *own]
         picks: list[Step] = []
         chosen = []
         for rank in range(1, book.width + 1):
@@ -137,6 +129,25 @@ class CreditFormulas:
             (name, ("lookup", chosen[rank], dict(enumerate(texts)), None))
             for name, rank, texts in book.file_columns()
         ]
+
+    def _losses(
+        self, reasons: list[Formula], parts: list[Step], rules: list[Formula], approved: Formula
+    ) -> list[Step]:
+        """For each rule and then each field, below 0 where it may be given as a reason."""
+
+        def losses(costs: Iterable[Formula]) -> list[Formula]:
+            return [("case", applies, _RULE_COST, 0) for applies in rules] + [
+                ("case", ("lessThan", reason, 0), 0, ("greaterThan", cost, -LEAST_COST), 0, cost)
+                for reason, cost in zip(reasons, costs, strict=True)
+            ]
+
+        usual, assessor = losses(parts), self._assessor
+        if assessor.least_risks is None:
+            return numbered("loss", usual)
+        told = _any(("lessThan", loss, 0) for loss in usual)
+        untold = Step("untold", ("case", approved, 0, told, 0, 1))
+        best = zip(parts, assessor.least_risks * assessor.points_for_each_w, strict=True)
+        return numbered("loss", losses(("-", part, ("*", untold, most)) for part, most in best))
 
     def _reason_of(self, field: FieldReasons) -> Formula:
         raw = self._raw[field.feature.name]

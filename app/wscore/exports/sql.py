@@ -1,5 +1,6 @@
 """A model's formulas as one query, in SQL that SQLite and Postgres both run."""
 
+import math
 from collections import Counter
 from itertools import chain
 
@@ -89,9 +90,14 @@ def _double(sql: str) -> str:
     return f"CAST({sql} AS DOUBLE PRECISION)"
 
 
-def _exactly(edge: float) -> str:
-    """SQLite reads a few shortest forms one bit off, which would move a value to the next bin."""
-    return repr(edge) if round(edge, 4) == edge and abs(edge) < 1e9 else f"{edge:.18e}"
+def _below(edge: float) -> str:
+    """SQLite misreads some numbers, which would move a value to the next bin.
+
+    It takes the least number above 0 for 0, and reads a few shortest forms one bit off.
+    """
+    if edge == math.ulp(0):
+        return "<= 0"
+    return f"< {edge!r}" if round(edge, 4) == edge and abs(edge) < 1e9 else f"< {edge:.18e}"
 
 
 def _spell(formula: Formula) -> str:
@@ -126,8 +132,8 @@ def _spell(formula: Formula) -> str:
             whens = " ".join(f"WHEN {_spell(key)} THEN {_spell(table[key])}" for key in table)
             return f"CASE {step.name} {whens} ELSE {_spell(otherwise)} END"
         case ("bins", step, edges, values, gap):
-            below = zip(map(_exactly, edges), map(_spell, values), strict=False)
-            whens = "".join(f" WHEN {step.name} < {edge} THEN {value}" for edge, value in below)
+            below = zip(map(_below, edges), map(_spell, values), strict=False)
+            whens = "".join(f" WHEN {step.name} {test} THEN {value}" for test, value in below)
             return f"CASE WHEN {step.name} IS NULL THEN {gap}{whens} ELSE {values[-1]} END"
         case ("joined", *parts):
             pairs = zip(map(_spell, parts[::2]), parts[1::2], strict=True)

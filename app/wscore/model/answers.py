@@ -73,7 +73,7 @@ def by_column(scorer: Scorer, scored: Scored) -> Answer:
     if scored.canonical is not None:
         answer["canonical"] = columns(scored.canonical)
     if (assessor := scorer.assessor) and (credit := scored.credit):
-        reasons = assessor.reason_writer.json(credit.reasons, credit.contributions, scored.good)
+        reasons = assessor.reason_writer.json(credit.reasons, credit.costs, scored.good)
         answer["credit"] = _spread_all(assessor.columns(credit), scored.good) | {"reasons": reasons}
     return answer
 

@@ -20,11 +20,12 @@ from wscore.stats.arrays import Floats
 from wscore.stats.calibration import logistic
 from wscore.tabular.table import Table
 from wscore.training.columns import Roles, feature_of
-from wscore.training.field_options import chosen_fields
+from wscore.training.field_options import chosen_encoding, chosen_fields
 from wscore.training.options import FieldOptions, TrainingOptions
 from wscore.training.ranges import accepted_range
 from wscore.training.scanning import Sample, fetch
 from wscore.training.score_bands import score_bands
+from wscore.training.step_encoding import special_codes
 
 
 def with_lending(
@@ -76,6 +77,8 @@ def _for_policy(
 ) -> list[Feature]:
     """With their labels. A column that only a rule or a limit names is added, and not scored."""
     by_name = {feature.name: feature for feature in features}
+    inputs = {feature.name for feature in roles.inputs}
+    binned = chosen_encoding(options, roles.classes) != "plain"
 
     def add(name: str, option: str) -> Feature:
         seen = feature_of(data.column(name, option), coded=False)
@@ -96,6 +99,9 @@ def _for_policy(
                 message = f"`min` and `max` need `bad_class`, and numbers in {listing([name])}."
                 raise Invalid.at(option, f"{message} Leave them out.")
             changes |= {"low": seen.low, "high": seen.high}
+        # The fit has set the codes of the features that it read; without bins, they are gaps.
+        if binned and name in by_name and name not in inputs and by_name[name].type == "number":
+            changes["special"] = special_codes(name, own) or []
         if name in by_name:
             by_name[name] = by_name[name].model_copy(update=changes)
     return list(by_name.values())

@@ -134,9 +134,10 @@ def _notes(
     notes = [*table.notes]
     if left_out := table.row_count - data.row_count:
         reason = "no label" if roles.weights is None else "no label or a weight of 0"
+        why = f"have {reason}"
         if options.holdout:
-            reason = f"no {listing([options.holdout.column])} before `holdout.from`, or {reason}"
-        notes.append(f"Left out {left_out} of {table.row_count} rows, which have {reason}.")
+            why = f"are in the holdout, or have no {listing([options.holdout.column])}, {reason}"
+        notes.append(f"Left out {left_out} of {table.row_count} rows, which {why}.")
     notes += roles.notes
     notes += field_notes(data, roles, options, encoded.fitted.terms, encoded.special)
     if encoded.encoding == "plain":

@@ -93,7 +93,7 @@ def plain_notes(features: Sequence[Feature], table: Table) -> list[str]:
         levels = column.levels or {}
         if column.missing:
             filled = "" if feature.levels else f"are filled with the mean, {column.mean:.6g}, and "
-            notes.append(f"The {column.missing} gaps in {name} {filled}get an indicator.")
+            notes.append(f"The gaps in {name} ({column.missing} in all) {filled}get an indicator.")
         if feature.levels:
             rare, pooled = _rare_levels(list(levels.values()))
             if merged := [level for level, is_rare in zip(levels, rare, strict=True) if is_rare]:

@@ -154,7 +154,10 @@ def _features(
     body: ScorecardCreate, scored: Sequence[Bins]
 ) -> tuple[list[Feature], dict[str, tuple[float, float]]]:
     """Every feature with its label, and the limits of the numbers."""
-    others = (Feature(name=f.feature, type=f.type, used=False) for f in body.other_fields)
+    others = (
+        Feature(name=f.feature, type=f.type, used=False, special=f.special * (f.type == "number"))
+        for f in body.other_fields
+    )
     features = [*(bins.feature for bins in scored), *others]
     names = [feature.name for feature in features]
     if len(set(map(match_key, names)) - {""}) < len(names):

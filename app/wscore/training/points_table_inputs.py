@@ -65,6 +65,8 @@ class TableField(Schema):
     max: Number | None = None
     """An applicant outside these is referred. By default, the outer ends of the ranges."""
     gaps: Annotated[list[Name], Field(max_length=MAX_LEVELS)] = Field(default_factory=list)
+    special: Annotated[list[Number], Field(max_length=MAX_LEVELS)] = Field(default_factory=list)
+    """Codes that are no amounts. Read only for a number that has no rows."""
     information_value: float | None = None
     """Not read."""
 

@@ -15,10 +15,13 @@ RULES = [
     {"feature": "age", "below": 23, "outcome": "decline", "text": "Too young", "code": "R1"},
     {"feature": "home", "in": ["boat"], "outcome": "decline", "text": "Afloat"},
     {"feature": "late_payments", "above": 2, "outcome": "refer", "text": "Often late"},
+    {"feature": "income", "below": 20, "outcome": "decline", "text": "Earns too little"},
     {"feature": "income", "missing": True, "outcome": "refer", "text": "No income"},
 ]
 POLICY = {"rules": RULES, "unseen": "refer", "protected": ["sex", "age"], "folds": 2}
-FIELDS = {"debt_ratio": {"label": ODD, "min": 6}, "income": {"special": [50]}}
+FIELDS = {"debt_ratio": {"label": ODD, "min": 6}, "income": {"special": [-1, 50]}}
+# Some who are better than average in every field are not approved.
+STRICT = {"protected": ["sex", "age", ODD], "cutoffs": {"approve": 0.02, "decline": 0.04}}
 KINDS = {
     "linear": {"target": "grade", "categorical": ["late_payments"], "name": ODD},
     "costs": {"target": "grade", "costs": {"a": {"b": 4, ODD: 0.2}}, "priors": "proportional"},
@@ -27,6 +30,7 @@ KINDS = {
     "fisher": {"target": "grade", "method": "fisher", "dimensions": 1, "stepwise": True},
     "woe": CREDIT | {"encoding": "woe", "cutoffs": {"approve": 0.1, "decline": 0.3}},
     "policy": CREDIT | POLICY | {"fields": FIELDS, "interactions": [["late_payments", "home"]]},
+    "strict": CREDIT | STRICT,
     "bent": CREDIT | {"encoding": "plain", "method": "quadratic", "costs": COSTS, "shrinkage": 0.1},
 }
 

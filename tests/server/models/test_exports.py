@@ -141,6 +141,14 @@ def test_a_best_value_is_no_reason_and_equal_costs_keep_their_order(sqlite_api, 
     ]
 
 
+def test_a_code_of_zero_keeps_its_own_points(sqlite_api, elsewhere):
+    bins = [{"points": 10}, {"bin": 0, "kind": "special", "points": -30}]
+    body = {"average_points": 600, "rows": [own | {"feature": "x"} for own in bins]}
+    model = ok(sqlite_api.post("/v1/models/from-scorecard", json=body))
+    answers = elsewhere(model, [{"x": x} for x in (-1e-9, 0.0, 1e-9)])
+    assert [row["points"] for row in answers] == pytest.approx([610, 570, 610])
+
+
 def printed(api, coefficients, classes=("high", "low")):
     body = {"classes": classes, "coefficients": coefficients, "intercept": 0.3}
     return api.post("/v1/models/from-coefficients", json=body).raise_for_status().json()

@@ -12,7 +12,7 @@ import numpy as np
 from wscore.model.credit.contributions import Contributions
 from wscore.model.credit.overrides import Overrides
 from wscore.model.credit.reason_json import ReasonWriter
-from wscore.model.credit.reasons import ReasonBook
+from wscore.model.credit.reasons import NO_REASON, ReasonBook
 from wscore.model.credit.schemas import OUTCOMES, REFER
 from wscore.model.design import Design
 from wscore.model.document import ModelDocument
@@ -35,6 +35,7 @@ class Assessment:
     notes: list[Note]
     contributions: Floats  # (n, fields), in points
     reasons: Ints  # (n, up to 4): positions in the reason book, or NO_REASON
+    costs: Floats  # (n, fields): the points by which the reasons were chosen
 
 
 class Assessor:
@@ -57,6 +58,11 @@ class Assessor:
         self._names = [document.features[index].name for index in self.parts.fields]
         self.book = ReasonBook(document, design, self.parts)
         self.overrides = Overrides(document)
+        # Where even the average applicant is not approved, one who beats the average in every
+        # field may not be either. Their reasons are measured from each field's best value.
+        self.least_risks: Floats | None = None
+        if credit.coded and logistic(np.array(self._average_log_odds)) >= self._approve_below:
+            self.least_risks = np.array([field.least_risk for field in self.book.fields])
         # Each term's first and last feature.
         self._reads = np.array([(reads[0], reads[-1]) for reads in design.reads]).T
         self.notes = self._write_notes(document)
@@ -94,10 +100,15 @@ class Assessor:
             rules = applying[:, : self.overrides.rule_count]
 
         contributions = self.parts.of(design)
-        contributions *= self._points_for_each_w(w, log_odds)
-        reasons = self.book.choose(raw, contributions, rules)
+        contributions *= (for_each_w := self._points_for_each_w(w, log_odds))
+        costs, reasons = contributions, self.book.choose(raw, contributions, rules)
+        if self.least_risks is not None:
+            untold = (reasons[:, 0] == NO_REASON) & (probability >= self._approve_below)
+            if np.count_nonzero(untold):
+                costs = contributions - untold[:, None] * for_each_w * self.least_risks
+                reasons[untold] = self.book.choose(raw[untold], costs[untold], None)
         points = self._scale.points(log_odds)
-        return Assessment(probability, points, outcome, note, notes, contributions, reasons)
+        return Assessment(probability, points, outcome, note, notes, contributions, reasons, costs)
 
     def _points_for_each_w(self, w: Floats, log_odds: Floats) -> Floats | float:
         """The mean slope between the average applicant and each row, so that the parts add up."""
@@ -111,23 +122,27 @@ class Assessor:
 
     def blocks(self, assessment: Assessment) -> list[dict[str, Any]]:
         """A `CreditAnswer` for each row."""
+        all_costs = all_parts = assessment.contributions.tolist()
+        if assessment.costs is not assessment.contributions:
+            all_costs = assessment.costs.tolist()
         return [
             {
                 "probability_of_default": probability,
                 "points": points,
                 "outcome": OUTCOMES[outcome],
-                "reasons": self.book.listed(reasons, parts),
+                "reasons": self.book.listed(reasons, costs),
                 "note": assessment.notes[note],
                 "average_points": self.average_points,
                 "contributions": dict(zip(self._names, parts, strict=False)),
             }
-            for probability, points, outcome, note, reasons, parts in zip(
+            for probability, points, outcome, note, reasons, costs, parts in zip(
                 assessment.probability.tolist(),
                 assessment.points.tolist(),
                 assessment.outcome.tolist(),
                 assessment.note.tolist(),
                 assessment.reasons.tolist(),
-                assessment.contributions.tolist(),
+                all_costs,
+                all_parts,
                 strict=True,
             )
         ]

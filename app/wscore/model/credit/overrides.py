@@ -1,5 +1,6 @@
 """What decides an application before its score does: the lender's rules, then doubts about it."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from wscore.limits import MAX_MAGNITUDE
 from wscore.model.credit.schemas import DECLINE, REFER
+from wscore.model.credit_document import Credit
 from wscore.model.document import ModelDocument
 from wscore.model.features import Feature
 from wscore.model.policy import LendingRule
@@ -17,23 +19,35 @@ Code = Literal["rule", "rule_unchecked", "unseen", "mostly_missing", "outside_tr
 
 
 @dataclass(frozen=True)
+class ValueTest:
+    """Met by a raw value beyond a limit or among `values`, unless it is one of `but_not`."""
+
+    below: float | None = None
+    above: float | None = None
+    values: Sequence[float] = ()
+    but_not: Sequence[float] = ()
+
+    def met_by(self, column: Floats) -> Bools:
+        met = np.isin(column, self.values) if self.values else np.zeros(len(column), np.bool_)
+        if self.below is not None:
+            met |= column < self.below
+        if self.above is not None:
+            met |= column > self.above
+        return met & ~np.isin(column, self.but_not) if self.but_not else met
+
+
+@dataclass(frozen=True)
 class Override:
     code: Code
     message: str
     feature: Feature | None = None
     rule: LendingRule | None = None
+    # With none, a rule or `rule_unchecked` applies to a gap.
+    test: ValueTest | None = None
 
     @property
     def outcome(self) -> int:
         return DECLINE if self.rule and self.rule.outcome == "decline" else REFER
-
-
-def values_named(rule: LendingRule, feature: Feature) -> list[float]:
-    """The rule's `in`, as the raw matrix holds it."""
-    if feature.type == "number":
-        return [float(value) for value in rule.in_ or []]
-    codes = {match_key(level): float(code) for code, level in enumerate(feature.known_levels)}
-    return [codes[match_key(value)] for value in rule.in_ or []]
 
 
 class Overrides:
@@ -43,24 +57,15 @@ class Overrides:
         self._credit = credit = document.require_credit()
         features = document.features
         column = {feature.name: index for index, feature in enumerate(features)}
-        self._rules = [
-            (rule, at := column[rule.feature], values_named(rule, features[at]))
-            for rule in credit.policy.ordered_rules
-        ]
-        self.rule_count = len(self._rules)
-        # An applicant must not get round a rule by leaving its field out.
-        needed = [
-            feature
-            for feature in features
-            if feature.policy
-            and not (feature.used or feature.policy.gap)
-            and (feature.name in credit.protected or not feature.nullable)
-        ]
+        rules = [_rule(own, features[column[own.feature]]) for own in credit.policy.ordered_rules]
+        by_rules = [*rules, *(own for f in features for own in _unchecked(f, credit))]
+        self._by_rules = [(column[own.feature.name], own.test) for own in by_rules if own.feature]
+        self.rule_count = len(rules)
         widened = [feature for feature in features if feature.used and feature.policy]
         limited = [feature for feature in features if feature.name in credit.limits]
-        self._needed, self.widened, self._limited, self._used = (
+        self.widened, self._limited, self._used = (
             np.array([column[feature.name] for feature in some], np.int64)
-            for some in (needed, widened, limited, [f for f in features if f.used])
+            for some in (widened, limited, [f for f in features if f.used])
         )
         self._no_gaps = np.array([not feature.nullable for feature in widened], np.bool_)
         self._level_counts = np.array([len(f.levels) if f.levels else np.inf for f in widened])
@@ -71,11 +76,10 @@ class Overrides:
 
         too_few = f"Too few fields are filled in: it takes {credit.least_filled}."
         self.all = [
-            *(Override("rule", rule.text, features[at], rule) for rule, at, _ in self._rules),
-            *(Override("rule_unchecked", f"A rule needs '{f.name}'.", f) for f in needed),
+            *by_rules,
             *(Override("unseen", _unseen(feature), feature) for feature in widened),
             Override("mostly_missing", too_few),
-            *(Override("outside_training", self._outside(f), f) for f in limited),
+            *(_outside(feature, credit) for feature in limited),
         ]
         self.outcomes = np.array([override.outcome for override in self.all])
 
@@ -87,9 +91,10 @@ class Overrides:
 
     def applying(self, raw: Floats) -> Bools | None:
         """(n, overrides), or None where none applies to any row."""
-        blocks = [_meets(rule, raw[:, at], values)[:, None] for rule, at, values in self._rules]
-        if len(self._needed):
-            blocks.append(np.isnan(raw.take(self._needed, axis=1)))
+        blocks = [
+            (test.met_by(raw[:, at]) if test else np.isnan(raw[:, at]))[:, None]
+            for at, test in self._by_rules
+        ]
         if len(self.widened):
             blocks.append(self.unseen(raw))
         if self._has_gaps:
@@ -121,14 +126,29 @@ class Overrides:
         """Whether a note goes on to the other doubts. Further rules are among the reasons."""
         return self._credit.coded and first.rule is None
 
-    def _outside(self, feature: Feature) -> str:
-        if not self._credit.coded:
-            return f"'{feature.name}' is far outside the values seen in training."
-        low, high = self._credit.limits[feature.name]
-        span = f"{label_of(low)} to {label_of(high)}"
-        if max(-low, high) >= MAX_MAGNITUDE:
-            span = f"{label_of(low)} or more" if high > -low else f"{label_of(high)} or less"
-        return f"'{feature.name}' is outside the range that the model accepts, {span}."
+
+def _rule(rule: LendingRule, feature: Feature) -> Override:
+    test = None
+    if rule.in_ is not None and feature.type == "number":
+        test = ValueTest(values=[float(value) for value in rule.in_])
+    elif rule.in_ is not None:
+        codes = {match_key(level): float(code) for code, level in enumerate(feature.known_levels)}
+        test = ValueTest(values=[codes[match_key(value)] for value in rule.in_])
+    elif not rule.missing:
+        test = ValueTest(rule.below, rule.above, but_not=feature.special)
+    return Override("rule", rule.text, feature, rule, test)
+
+
+def _unchecked(feature: Feature, credit: Credit) -> Iterator[Override]:
+    """Where a rule has no value to judge, the applicant neither fails it nor gets round it."""
+    name, policy = feature.name, feature.policy
+    is_expected = name in credit.protected or not feature.nullable
+    if policy and is_expected and not (feature.used or policy.gap):
+        yield Override("rule_unchecked", f"A rule needs '{name}'.", feature)
+    tests = [ValueTest(own.below, own.above) for own in credit.policy.rules if own.feature == name]
+    if codes := [x for x in feature.special if any(t.met_by(np.array([x]))[0] for t in tests)]:
+        message = f"A rule needs an amount in '{name}', which holds a special code."
+        yield Override("rule_unchecked", message, feature, test=ValueTest(values=codes))
 
 
 def _unseen(feature: Feature) -> str:
@@ -136,9 +156,13 @@ def _unseen(feature: Feature) -> str:
     return f"'{feature.name}' {what}, which training never saw."
 
 
-def _meets(rule: LendingRule, values: Floats, named: list[float]) -> Bools:
-    if rule.below is not None:
-        return values < rule.below
-    if rule.above is not None:
-        return values > rule.above
-    return np.isnan(values) if rule.missing else np.isin(values, named)
+def _outside(feature: Feature, credit: Credit) -> Override:
+    low, high = credit.limits[feature.name]
+    span = f"{label_of(low)} to {label_of(high)}"
+    if max(-low, high) >= MAX_MAGNITUDE:
+        span = f"{label_of(low)} or more" if high > -low else f"{label_of(high)} or less"
+    message = f"'{feature.name}' is outside the range that the model accepts, {span}."
+    if not credit.coded:
+        message = f"'{feature.name}' is far outside the values seen in training."
+    test = ValueTest(low, high, but_not=feature.special)
+    return Override("outside_training", message, feature, test=test)

@@ -37,6 +37,7 @@ class FieldReasons:
     gap: int
     edges: list[float]
     ranges: list[int]
+    least_risk: float  # How far the field's best value moves W from the average applicant's.
 
 
 class ReasonBook:
@@ -143,13 +144,14 @@ class ReasonBook:
 
         gap = position(("missing", "was not given"), policy.gap_wording.get(name) or chosen)
         edges, wordings = profile.wordings() if coded else profile.wordings_of_0_1()
-        ranges = list(map(position, wordings))
+        ranges, least_risk = list(map(position, wordings)), profile.least_risk()
         if feature.levels:
             # A level that training never saw comes after the last, and costs nothing.
-            return FieldReasons(feature, gap, [*edges, len(feature.levels)], [*ranges, NO_REASON])
+            edges = [*edges, len(feature.levels)]
+            return FieldReasons(feature, gap, edges, [*ranges, NO_REASON], least_risk)
         changes = np.flatnonzero(np.diff(ranges)).tolist()
         kept = [ranges[0], *(ranges[at + 1] for at in changes)]
-        return FieldReasons(feature, gap, [edges[at] for at in changes], kept)
+        return FieldReasons(feature, gap, [edges[at] for at in changes], kept, least_risk)
 
 
 @dataclass(frozen=True)
@@ -165,10 +167,10 @@ class _Profile:
     def wordings(self) -> tuple[list[float], list[Wording | None]]:
         """Edges, and the wording for each range between them; None where the value is the best."""
         feature = self.feature
-        if any(isinstance(term, ValueTerm) for term in self.terms):
-            return self._unbinned()
+        if self._average_amount is not None:
+            return self._unbinned(self._average_amount)
         edges = bin_edges(feature, self.terms)
-        risks = self._risks([np.nextafter(edges[0], -np.inf) if edges else 0, *edges])
+        risks = self._risks(_one_in_each_bin(edges))
         if feature.levels:
             best = _is_least(risks) & (len(risks) > 1)
             levels = zip(feature.levels, best, strict=True)
@@ -192,13 +194,24 @@ class _Profile:
         edges = bin_edges(self.feature, [])
         return edges, [("", "scores below the average applicant's")] * (len(edges) + 1)
 
-    def _unbinned(self) -> tuple[list[float], list[Wording | None]]:
+    def least_risk(self) -> float:
+        feature, values = self.feature, _one_in_each_bin(bin_edges(self.feature, self.terms))
+        if self._average_amount is not None:
+            values = [x for x in (feature.low, feature.high, self._average_amount) if x is not None]
+        return float(self._risks([*values, *[np.nan] * feature.nullable]).min())
+
+    @property
+    def _average_amount(self) -> float | None:
+        """None unless the field is a number that is not binned."""
+        terms = zip(self.positions, self.terms, strict=True)
+        return next((self.credit.average[at] for at, t in terms if isinstance(t, ValueTerm)), None)
+
+    def _unbinned(self, average: float) -> tuple[list[float], list[Wording | None]]:
         """The best value is an end of the range or, under a quadratic rule, near the average."""
         low, high = self.feature.low, self.feature.high
         if low is None or high is None:
             low, high = -MAX_MAGNITUDE, MAX_MAGNITUDE
-        value_term = [isinstance(term, ValueTerm) for term in self.terms].index(True)
-        values = [low, high, self.credit.average[self.positions[value_term]]]
+        values = [low, high, average]
         best = values[self._risks(values).argmin()]
         edges = [best, float(np.nextafter(best, np.inf))]
         return edges, [_LOW if best > low else None, None, _HIGH if best < high else None]
@@ -208,6 +221,10 @@ class _Profile:
             return np.zeros(len(values))
         design = Design([self.feature], self.terms).matrix(np.array(values, np.float64)[:, None])
         return self.parts.alone(self.positions, design)
+
+
+def _one_in_each_bin(edges: list[float]) -> list[float]:
+    return [float(np.nextafter(edges[0], -np.inf)) if edges else 0, *edges]
 
 
 def _is_least(risks: Floats) -> Bools:

@@ -21,7 +21,10 @@ class Reason(Schema):
     code: str | None = None
     """Such as `income:low`. It outlasts rewording and retraining. Absent for a model of 0.1.0."""
     points: float | None
-    """What the field cost against the average applicant; always negative. Null for a rule."""
+    """What the field cost against the average applicant; always negative. Null for a rule.
+
+    For an applicant who is not approved though no field is below average, against its best value.
+    """
 
 
 class OutcomeNote(Schema):

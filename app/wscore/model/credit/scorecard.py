@@ -51,6 +51,8 @@ class ScorecardField(Schema):
     """An applicant with a number outside these is referred."""
     gaps: list[str]
     """Codes and texts that are read as a gap."""
+    special: list[float]
+    """Values that are codes, not amounts."""
     information_value: float | None
 
 
@@ -154,6 +156,7 @@ def _field(feature: Feature, credit: Credit) -> ScorecardField:
         min=low,
         max=high,
         gaps=feature.gaps,
+        special=feature.special,
         information_value=evidence and evidence.information_value,
     )
 
