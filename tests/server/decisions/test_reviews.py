@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 from tests.server.decisions.portfolio import book, credit_model, credit_of, decide, erase, places
-from tests.shortcuts import APPLICANTS, bank_model, ok, problem, score
+from tests.shortcuts import APPLICANTS, bank_model, ok, problem, score, unique
 
 APPROVAL = {"outcome": "approve", "reason": "The employer confirmed the income."}
 
@@ -62,6 +62,20 @@ def test_of_two_officers_only_one_decides_unless_the_other_means_to_replace_it(a
     assert ok(review(api, decision_id, outcome=ok(won)["outcome"])) == ok(won)
     appeal = ok(review(api, decision_id, reason="On appeal.", replace=True))
     assert ok(api.get(f"/v1/decisions/{decision_id}"))["reviews"] == [appeal]
+    (event,) = ok(api.get("/v1/events", params={"subject": decision_id}))["items"]
+    assert event["action"] == "review.replace"
+    assert event["details"] == {"row": 1, "previous_key_id": "admin"}
+
+
+def test_a_promotion_leaves_an_aliases_referrals_on_its_list(api):
+    alias, first = unique("loans"), credit_model(api)
+    ok(api.put(f"/v1/aliases/{alias}", json={"model_id": first}))
+    decision_id = decide(api, alias, "rows", book())
+    waiting = [at for at in places(api, "/v1/referrals", model=alias) if at[0] == decision_id]
+    second = ok(api.post(f"/v1/models/{first}/derive", json={"unseen": "refer"}))["id"]
+    ok(api.put(f"/v1/aliases/{alias}", json={"model_id": second}))
+    assert waiting and places(api, "/v1/referrals", model=alias) == waiting
+    assert places(api, "/v1/referrals", model=second) == []
 
 
 def test_a_review_needs_one_scored_applicant_and_a_reason(sqlite_api):

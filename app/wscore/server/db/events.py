@@ -25,6 +25,7 @@ Action = Literal[
     "job.delete",
     "decisions.export",
     "decisions.erase",
+    "review.replace",
     "outcomes.record",
     "key.create",
     "key.revoke",

@@ -6,19 +6,25 @@ from typing import Any
 from sqlalchemy import Connection, delete, insert, select, update
 
 from wscore.errors import Conflict, Invalid
+from wscore.server.db import events
 from wscore.server.db.tables import decisions, reviews
 from wscore.server.decisions import bodies, row_sets, search, showing
 from wscore.server.decisions.record import Record, not_found, whole
 from wscore.server.decisions.rows import RowReader
 from wscore.server.decisions.schemas import Filter, Review, ReviewCreate
 from wscore.server.jobs.task_context import TaskContext
+from wscore.server.models import store
 
 
 def list_referrals(
     work: TaskContext, wanted: dict[str, Any], status: str, limit: int, cursor: str | None
 ) -> bytes:
-    db = work.db
-    conditions = search.matching(db, work.caller, Filter(**wanted))
+    db, model = work.db, wanted["model"]
+    conditions = search.matching(db, work.caller, Filter(**wanted | {"model": None}))
+    if model:
+        # A promotion must not take waiting applicants off an alias's list.
+        by_its_model = decisions.c.model_id == store.find(db, model).id
+        conditions.append(by_its_model | (decisions.c.alias == model))
     found = (
         search.open_referrals(db, conditions, cursor)
         if status == "open"
@@ -47,7 +53,10 @@ def review(work: TaskContext, decision_id: str, posted: dict[str, Any]) -> Revie
                     "`replace` to change that.",
                     code="already_reviewed",
                 )
-            connection.execute(delete(reviews).filter_by(**place))
+            if stored:
+                connection.execute(delete(reviews).filter_by(**place))
+                replaced = {"row": row, "previous_key_id": stored.key_id}
+                events.write(connection, work.caller.id, "review.replace", record.id, **replaced)
             values = place | by_model | said | {"reviewed_at": time.time()}
             stored = connection.execute(insert(reviews).values(values).returning(reviews)).one()
     return Review(**showing.review_of(stored))

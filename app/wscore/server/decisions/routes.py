@@ -146,7 +146,8 @@ async def replay_decision(call: Call, decision_id: IdPath) -> Response:
 async def list_referrals(
     call: Call, period: Period, window: Paging, status: Literal["open", "settled"] = "open"
 ) -> Response:
-    """Applicants whom a model referred, one to an item. A review settles a referral."""
+    """Applicants whom a model referred, one to an item. A review settles a referral. An alias as
+    `model` also finds those who were referred through it before a promotion."""
     return await call.run(
         "wscore.server.decisions.review_tasks:list_referrals",
         wanted=period.model_dump(mode="json"),
