@@ -77,6 +77,16 @@ def test_one_reference_is_followed_through_singles_batches_and_files(api):
 
 
 @pytest.mark.slow
+def test_a_reference_that_is_always_padded_is_erased_everywhere(sqlite_api):
+    api, model, rows = sqlite_api, credit_model(sqlite_api), book(3)
+    rows[0]["loan"] = padded = f"{rows[0]['loan']}   "
+    decide(api, model, "csv", rows)
+    score(api, model, APPLICANTS[0], reference=padded)
+    assert len(places(api, reference=padded)) == 2
+    assert erase(api, reference=padded) == {"erased": 2}
+    assert places(api, reference=padded.strip()) == []
+
+
 def test_erasures_that_race_on_one_batch_all_take_effect(api):
     rows = book(8)
     path = f"/v1/decisions/{decide(api, credit_model(api), 'columns', rows)}"

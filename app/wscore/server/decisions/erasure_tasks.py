@@ -98,12 +98,12 @@ def _jobs(work: TaskContext, wanted: Erasure) -> list[str]:
 
 def _holds(work: TaskContext, reference: str | None, arguments: dict[str, Any]) -> bool:
     request = FileRequest(**arguments["request"])
-    if reference in (None, request.reference):
+    if reference is None or reference == request.reference:
         return True
     if request.reference_column is None:
         return False
     try:
-        return any((part == reference).any() for part in references_of(work, arguments))
+        return any((part == reference.strip()).any() for part in references_of(work, arguments))
     except Problem:
         # The file cannot be read, so the job would fail anyway.
         return True

@@ -20,15 +20,20 @@ from wscore.server.db.tables import blob_owners, reference_buckets
 BUCKETS = 1 << 14
 
 
-def bucket_of(reference: str) -> int:
-    return crc32(reference.encode()) % BUCKETS
+def _as_stored(reference: str) -> bytes:
+    """A cell's outer spaces are dropped, so a reference that is asked for loses its own."""
+    return reference.strip().encode()
+
+
+def _bucket_of(stored: bytes) -> int:
+    return crc32(stored) % BUCKETS
 
 
 def find(db: Database, references: Collection[str]) -> dict[str, list[tuple[str, int]]]:
     """By the id of each decision that has any of the references: those, each with its row."""
-    wanted = {reference.encode(): reference for reference in references}
+    wanted = {_as_stored(reference): reference for reference in references}
     table, by_blob = reference_buckets.c, defaultdict(list)
-    for buckets in in_groups(sorted(set(map(bucket_of, references)))):
+    for buckets in in_groups(sorted(set(map(_bucket_of, wanted)))):
         query = select(table.blob_id, table.entries).where(table.bucket.in_(buckets))
         for blob_id, entries in db.all(query):
             for line in entries.splitlines():
@@ -43,7 +48,8 @@ def find(db: Database, references: Collection[str]) -> dict[str, list[tuple[str,
 
 
 def remove(connection: Connection, blob_id: str, reference: str) -> None:
-    place, start = {"blob_id": blob_id, "bucket": bucket_of(reference)}, f"{reference}\t".encode()
+    stored = _as_stored(reference)
+    place, start = {"blob_id": blob_id, "bucket": _bucket_of(stored)}, stored + b"\t"
     for found in connection.execute(select(reference_buckets).filter_by(**place)).all():
         kept = b"\n".join(line for line in found.entries.splitlines() if not line.startswith(start))
         this = update(reference_buckets).filter_by(**place, part=found.part)
