@@ -39,11 +39,16 @@ def upgrade() -> None:
         Column("alias", Text),
         Column("key_id", Id, nullable=False),
         Column("faults", Text, nullable=False),
+        Column("applicants", BigInteger, nullable=False),
         Index("refusals_model_index", "model_id", "id"),
     )
     _add_applicants()
     if op.get_bind().dialect.name == "postgresql":
         _compress_with_lz4()
+
+
+def _partial_index(name: str, table: str, column: str, where: str) -> None:
+    op.create_index(name, table, [column], sqlite_where=text(where), postgresql_where=text(where))
 
 
 def _add_applicants() -> None:
@@ -55,14 +60,9 @@ def _add_applicants() -> None:
     op.add_column(
         "decisions", Column("erased_count", BigInteger, nullable=False, server_default="0")
     )
-    is_open = text("open_referrals IS NOT NULL")
-    op.create_index(
-        "decisions_referrals_index",
-        "decisions",
-        ["id"],
-        sqlite_where=is_open,
-        postgresql_where=is_open,
-    )
+    _partial_index("decisions_referrals_index", "decisions", "id", "open_referrals IS NOT NULL")
+    op.add_column("outcomes", Column("applicant", Text))
+    _partial_index("outcomes_applicant_index", "outcomes", "applicant", "applicant IS NOT NULL")
     op.create_table(
         "reviews",
         Column("decision_id", Id, ForeignKey("decisions.id", ondelete="CASCADE"), primary_key=True),

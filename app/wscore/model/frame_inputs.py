@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from wscore.errors import Fault, Invalid, listing
+from wscore.errors import CellFault, Fault, Invalid, listing
 from wscore.model.cells import CellReader
 from wscore.model.features import Feature
 from wscore.stats.arrays import Floats
@@ -26,7 +26,10 @@ def feature_columns(names: Sequence[str], features: Sequence[Feature]) -> dict[s
         raise Invalid(
             f"The data has no column for {listing(absent)}. Its columns are {listing(names)}.",
             code="missing_column",
-            errors=[Fault(f"Add the column {listing([name])}.", name) for name in absent],
+            errors=[
+                CellFault(f"Add the column {listing([name])}.", name, None, "absent")
+                for name in absent
+            ],
         )
     wanted = (f.name for f in features if f.is_read)
     return {name: by_key[match_key(name)] for name in wanted if match_key(name) in by_key}

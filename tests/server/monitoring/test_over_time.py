@@ -23,7 +23,7 @@ from tests.server.monitoring.support import (
     score_batch,
     score_file,
 )
-from tests.shortcuts import ok, problem
+from tests.shortcuts import ok, problem, unique
 
 CUTOFFS = {"approve": 0.1, "decline": 0.3}
 slow_on_postgres = pytest.mark.parametrize(
@@ -70,6 +70,27 @@ def test_an_alias_keeps_its_history_while_the_score_is_the_same(api):
     assert found["bad_rate"] == pytest.approx(is_bad[outcomes == "approve"].mean())
     newest = get(api, f"{alias}/drift", limit=1000)
     assert (newest["complete"], newest["features"]["income"]["status"]) == (False, "major")
+
+
+def test_an_outcome_counts_once_however_many_of_an_aliases_models_scored_the_applicant(api):
+    first = train_on(api, ROWS)
+    alias, loan = promote(api, first), unique("loan")
+    book = [row | {"loan": f"{loan}-{n}"} for n, row in enumerate(applicants(LIVE[:30]))]
+
+    def send(model, rows):
+        ok(api.post(f"{model}/score/batch", json={"rows": rows, "reference_column": "loan"}))
+
+    send(alias, book)
+    promote(api, reworded := derive(api, first, reason_wording={"income": "Low income"}), alias)
+    send(alias, book[:20])
+    # A later decision that is no part of the alias takes nobody away from it.
+    send(derive(api, first, cutoffs=CUTOFFS), book)
+    outcomes = [{"reference": row["loan"], "class": "good"} for row in book]
+    assert ok(api.post("/v1/outcomes", json={"outcomes": outcomes}))["recorded"] == 80
+    counts = [get(api, f"{each}/performance")["applicants"] for each in (alias, first, reworded)]
+    assert counts == [30, 30, 20]
+    assert sum(month["outcomes"] for month in get(api, f"{alias}/monitoring")["months"]) == 30
+    assert get(api, f"{alias}/performance", limit=25)["applicants"] == 25
 
 
 def test_a_limited_key_monitors_only_what_came_through_its_alias(sqlite_server):

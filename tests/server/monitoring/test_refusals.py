@@ -2,10 +2,12 @@
 
 from datetime import UTC, datetime
 
+import polars as pl
 import pytest
 from sqlalchemy import select
 
 from tests.model.loans import TYPICAL, applicants, train_on
+from tests.server.decisions import portfolio
 from tests.server.monitoring.support import (
     LIVE,
     ROWS,
@@ -15,7 +17,7 @@ from tests.server.monitoring.support import (
     score_batch,
     score_file,
 )
-from tests.shortcuts import bank_model, problem
+from tests.shortcuts import bank_model, ok, problem
 from wscore.model.monitoring.drift import refusal_status
 from wscore.server.db.tables import refusals
 
@@ -80,6 +82,30 @@ def test_refused_single_requests_are_counted_without_their_values(server, api):
     assert "100.0%" in api.get(f"{model}/monitoring/report").raise_for_status().text
     with server.database() as db:
         assert "Kowalska" not in str(db.all(select(refusals).filter_by(model_id=id_of(model))))
+
+
+def test_a_batch_or_file_that_is_refused_for_a_column_counts_as_its_rows(sqlite_api):
+    api, model = sqlite_api, train_on(sqlite_api, ROWS)
+    score_batch(api, model, applicants(LIVE[:100]))
+    renamed = [row | {"loan": "1", "debt_to_income": 5} for row in applicants(LIVE[:10], "income")]
+    for way in ["columns", "arrow", "dataset", "csv", "parquet"]:
+        problem(portfolio.send(api, id_of(model), way, renamed), 422)
+    columns = pl.DataFrame(renamed).to_dict(as_series=False)
+    problem(api.post(f"{model}/score/batch", json={"columns": columns}), 422)
+    file = {"file": ("loans.csv", pl.DataFrame(renamed).write_csv())}
+    dataset = {"dataset_id": ok(api.post("/v1/datasets", files=file))["id"]}
+    problem(api.post(f"{model}/score/dataset", json=dataset), 422)
+    job = ok(api.post(f"{model}/score/file", files=file, headers={"Prefer": "respond-async"}))
+    assert get(api, f"/v1/jobs/{job['id']}", wait=60)["status"] == "failed"
+    # A wrong option is no fault of the applicants.
+    problem(portfolio.send(api, id_of(model), "csv", applicants(LIVE[:10])), 422)
+
+    drift = get(api, f"{model}/drift")
+    assert (drift["status"], drift["applicants"], drift["refused"]) == ("major", 100, 80)
+    assert causes(drift) == [("income", "absent", 80), (None, "unknown_field", 30)]
+    assert sum(month["volume"] for month in get(api, f"{model}/monitoring")["months"]) == 180
+    newest = get(api, f"{model}/drift", limit=90)
+    assert (newest["applicants"], newest["refused"], newest["complete"]) == (10, 80, False)
 
 
 def test_a_model_without_training_rows_still_counts_refusals(sqlite_api):

@@ -137,10 +137,13 @@ outcomes = Table(
     Column("model_id", Id, nullable=False),
     Column("label", Text, nullable=False),
     Column("recorded_at", Double, nullable=False),
+    # The same on the rows that one outcome was recorded for, if it was for several models.
+    Column("applicant", Text),
     Index("outcomes_model_index", "model_id", "decision_id"),
+    _partial_index("outcomes_applicant_index", "applicant", where="applicant IS NOT NULL"),
 )
 
-# Single requests that a model refused. `faults` names fields and causes, and holds no values.
+# Requests that a model refused whole. `faults` names fields and causes, and holds no values.
 refusals = Table(
     "refusals",
     metadata,
@@ -149,6 +152,7 @@ refusals = Table(
     Column("alias", Text),
     Column("key_id", Id, nullable=False),
     Column("faults", Text, nullable=False),
+    Column("applicants", BigInteger, nullable=False),
     Index("refusals_model_index", "model_id", "id"),
 )
 

@@ -67,6 +67,14 @@ def read(
     return _from_json(scorer, batch)
 
 
+def row_count(body: bytes, batch: Batch | None) -> int:
+    if batch:
+        return batch.row_count
+    from wscore.model import arrow_batches
+
+    return int(arrow_batches.read(body, new=True).num_rows)
+
+
 def read_recorded(scorer: StoredScorer, record: Record) -> Applicants:
     """Limits apply to new requests only. An Arrow request does not tell if `canonical` was set."""
     if batch := parse(scorer, record.request):

@@ -10,7 +10,7 @@ from wscore.model.frame_inputs import feature_columns, plain_cells
 from wscore.server.datasets.tables import get_table
 from wscore.server.db import blobs
 from wscore.server.db.pacing import Pace
-from wscore.server.decisions import batch, reference_writing
+from wscore.server.decisions import batch, reference_writing, refusals
 from wscore.server.decisions import record as records
 from wscore.server.decisions.record import Origin, Record
 from wscore.server.decisions.scoring_schemas import Batch, BatchOptions
@@ -37,9 +37,10 @@ def _decide(
     scorer = store.load_scorer(work.db, found.id)
     request = batch.parse(scorer, body)
     if request and request.dataset_id:
-        body = _with_columns(work, scorer, request)
+        body = _with_columns(work, scorer, request, origin)
         request = batch.parse(scorer, body)
-    applicants = batch.read(scorer, body, request, options)
+    with refusals.counting(work.db, scorer, origin, lambda: batch.row_count(body, request)):
+        applicants = batch.read(scorer, body, request, options)
     record = batch.decide(scorer, body, applicants, origin, arrow=arrow)
     kept = _keep(work, batch.to_store(scorer, record), applicants.references)
     return record if kept.id == record.id else kept
@@ -65,10 +66,11 @@ def _keep(work: TaskContext, record: Record, cells: list[Any] | None) -> Record:
     return kept
 
 
-def _with_columns(work: TaskContext, scorer: StoredScorer, request: Batch) -> bytes:
+def _with_columns(work: TaskContext, scorer: StoredScorer, request: Batch, origin: Origin) -> bytes:
     """The dataset's columns go into the record, which must outlive the dataset."""
-    features = scorer.document.features
-    table = applicant_table(features, get_table(work, None, request.dataset_id))
+    features, table = scorer.document.features, get_table(work, None, request.dataset_id)
+    with refusals.counting(work.db, scorer, origin, lambda: table.row_count):
+        table = applicant_table(features, table)
     batch.check_size(scorer, table.row_count)
     names = feature_columns([column.name for column in table.columns], features)
     frame = pl.concat(table.chunks(list(names.values())))

@@ -12,7 +12,7 @@ from wscore.model.file_scoring import rows_in_a_chunk, with_one_type
 from wscore.server.datasets.tasks import file_reply, printable
 from wscore.server.db import events
 from wscore.server.decisions import record as records
-from wscore.server.decisions import row_sets, search
+from wscore.server.decisions import refusals, row_sets, search
 from wscore.server.decisions.file_record import answer_of, scored_rows
 from wscore.server.decisions.file_recording import Recording
 from wscore.server.decisions.file_schemas import FileRequest, FileScoring
@@ -22,6 +22,7 @@ from wscore.server.jobs.body import Upload
 from wscore.server.jobs.task_context import Reply, TaskContext
 from wscore.server.models import store
 from wscore.tabular.dask_map import map_chunks
+from wscore.tabular.formats import open_source
 from wscore.tabular.options import MEDIA_TYPES, ExportFormat, Layout, ReadOptions
 from wscore.tabular.prefetch import one_ahead
 from wscore.tabular.reading import sha256_of
@@ -34,12 +35,19 @@ class UploadScoring:
         work: TaskContext,
         path: Path,
         model_id: str,
+        origin: Origin,
         filename: str,
         read: ReadOptions,
         reference_column: str | None,
     ) -> None:
         self._work, scorer = work, store.load_scorer(work.db, model_id)
-        self.file = ApplicantFile(path, filename, read, work.scratch, scorer.document.features)
+
+        def row_count() -> int:
+            source = open_source(path, filename, read, work.scratch)
+            return sum(len(chunk) for chunk, _ in source.chunks())
+
+        with refusals.counting(work.db, scorer, origin, row_count):
+            self.file = ApplicantFile(path, filename, read, work.scratch, scorer.document.features)
         inputs = {feature.name: at for at, feature in self.file.inputs.items()}
         self.recording = Recording(work, scorer, self.file.names, inputs, reference_column)
         self._most_rows = rows_in_a_chunk(scorer)
@@ -77,21 +85,21 @@ def score_file(
     format, filename = format or form.format, printable(upload.filename)
     with ThreadPoolExecutor(1) as hashing:
         asked = hashing.submit(describe_upload, upload, form)
+        # Only a request that may be a retry must wait for the file's hash.
+        origin = records.origin(work.caller.id, model, None, b"")
         if idempotency_key is not None:
             origin = origin_of(work, model, idempotency_key, asked.result())
             if earlier := records.first(work.db, origin):
                 return _download(work, earlier, format)
         store.require_active(store.find(work.db, model_id))
         scoring = UploadScoring(
-            work, upload.path, model_id, filename, form.read, form.reference_column
+            work, upload.path, model_id, origin, filename, form.read, form.reference_column
         )
         format = format or _usual_format(scoring.file.describe()[0])
         numbers = list(map(int, scoring.file.numbers))
         # The file is made first, so that no decision is kept that could not be answered.
         reply = _as_file(work, scoring.rows(), numbers, format, filename)
-    request = asked.result()
-    record = scoring.commit(request, origin_of(work, model, idempotency_key, request))
-    return _with_headers(reply, record)
+    return _with_headers(reply, scoring.commit(asked.result(), origin))
 
 
 def describe_upload(upload: Upload, form: FileScoring) -> FileRequest:

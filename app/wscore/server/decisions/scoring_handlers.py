@@ -84,7 +84,8 @@ def _read_if_small(
         return None
     try:
         return batch.read(scorer, body, parsed, options, most_numbers)
-    except TooLarge:
+    except (TooLarge, Invalid):
+        # The task that takes it over also counts the applicants of one that is refused.
         return None
 
 

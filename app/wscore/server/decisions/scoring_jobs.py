@@ -17,7 +17,7 @@ from wscore.server.datasets import service as datasets
 from wscore.server.datasets.schemas import StoredTable
 from wscore.server.datasets.tables import get_table, keep_table, open_table
 from wscore.server.db import blobs
-from wscore.server.decisions import job_erasure, reference_writing
+from wscore.server.decisions import job_erasure, reference_writing, refusals
 from wscore.server.decisions import record as records
 from wscore.server.decisions.file_recording import Recording, job_result
 from wscore.server.decisions.file_schemas import DatasetScoring, FileRequest, FileScoring
@@ -55,7 +55,9 @@ def submit_dataset(
     request = FileRequest(filename=name, sha256=table.sha256, read=ReadOptions(), **posted)
     origin = _admit(work, model, model_id, idempotency_key, request)
     # What can be refused without reading the rows is refused now.
-    conformer(store.load(work.db, model_id).document.features, table)
+    scorer = store.load_scorer(work.db, model_id)
+    with refusals.counting(work.db, scorer, origin, lambda: table.row_count):
+        conformer(scorer.document.features, table)
     if wanted.reference_column:
         table.column(wanted.reference_column, "reference_column")
     stored = keep_table(work, table)
@@ -107,7 +109,7 @@ def run(
     else:
         path = _upload(work, blob_id)
         scoring = UploadScoring(
-            work, path, model_id, asked.filename, asked.read, asked.reference_column
+            work, path, model_id, made, asked.filename, asked.read, asked.reference_column
         )
         deque(scoring.rows(), maxlen=0)
         scoring.commit(asked, made)

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import cast
 
-from sqlalchemy import Table, func, select
+from sqlalchemy import Table, and_, func, or_, select
 
 from wscore.errors import NotFound
 from wscore.model.document import ModelDocument
@@ -12,7 +13,7 @@ from wscore.server.callers import Caller
 from wscore.server.db import reach
 from wscore.server.db.database import Database
 from wscore.server.db.paging import made_during
-from wscore.server.db.tables import alias_changes, decisions, refusals
+from wscore.server.db.tables import alias_changes, decisions, outcomes, refusals
 from wscore.server.decisions.search import Condition
 from wscore.server.ids import first_id_at, is_id
 from wscore.server.models import store
@@ -52,6 +53,7 @@ class History:
                     table.c.model_id == stint.scorer.id,
                     *made_during(id_, period.since, period.before),
                     *self._belonging(stint.ended, source),
+                    *(self.once_each() if table is outcomes else ()),
                 ]
 
     def span(self, period: Period) -> tuple[str, ...]:
@@ -61,6 +63,18 @@ class History:
             for table in (decisions, refusals)
             for conditions in self.during(period, table)
         )
+
+    def once_each(self) -> Iterator[Condition]:
+        """An outcome that several of the models share counts for the latest decision only."""
+        if len(self.stints) > 1:
+            other, its = outcomes.alias(), cast(Table, decisions.alias())
+            in_history = (
+                and_(its.c.model_id == stint.scorer.id, *self._belonging(stint.ended, its))
+                for stint in self.stints
+            )
+            later = select(1).join_from(other, its, its.c.id == other.c.decision_id)
+            later = later.where(other.c.applicant == outcomes.c.applicant, or_(*in_history))
+            yield ~later.where(other.c.decision_id > outcomes.c.decision_id).exists()
 
     def _earlier(self) -> Iterator[Stint]:
         if is_id(self._name):

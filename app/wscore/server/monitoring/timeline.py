@@ -80,7 +80,7 @@ def _month_starts(history: History, period: Period) -> list[datetime]:
 def _volume(history: History, period: Period) -> int:
     sums = [
         (decisions, func.sum(APPLICANT_COUNT)),
-        (refusals, func.count()),
+        (refusals, func.sum(refusals.c.applicants)),
     ]
     return sum(
         int(history.db.all(select(total).select_from(table).where(*conditions))[0][0] or 0)

@@ -5,10 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
-from operator import attrgetter, itemgetter
+from operator import itemgetter
+from typing import NamedTuple
 
 import orjson
-from sqlalchemy import Column, func, select
+from sqlalchemy import Column, and_, func, select
 
 from wscore.errors import NotFound
 from wscore.limits import MAX_BATCH_NUMBERS
@@ -18,32 +19,41 @@ from wscore.server.db.database import Database
 from wscore.server.db.tables import decisions, outcomes, refusals
 from wscore.server.decisions import row_sets
 from wscore.server.decisions.record import Record
-from wscore.server.decisions.search import by_ids, scan
+from wscore.server.decisions.search import Condition, by_ids, scan
 from wscore.server.monitoring.gathering import Gathering
 from wscore.server.monitoring.history import History
 from wscore.server.monitoring.schemas import Period
 
-# A recorded decision, and the rows wanted from it: rising, and counted from 1.
-Pick = tuple[Record, Sequence[int]]
+
+class Refusal(NamedTuple):
+    id: str
+    faults: str
+    applicants: int
+
+
+# A decision or a refused request, and the rows wanted from it: rising, and counted from 1.
+Pick = tuple[Record | Refusal, Sequence[int]]
 # A batch is parsed whole even for one row, so the work has a bound of its own.
 MAX_NUMBERS_PARSED = 5 * MAX_BATCH_NUMBERS
 
 
 def recent(history: History, period: Period, also: Sequence[Feature] = ()) -> Traffic:
-    """The newest applicants, with their cells of `also`, and the requests refused among them."""
-    scans = (
-        scan(history.db, *conditions, newest_first=True)
-        for conditions in history.during(period, decisions)
-    )
-    records = heapq.merge(*scans, key=attrgetter("id"), reverse=True)
-    picks = ((record, _unerased(record)) for record in records)
+    """The newest applicants, scored or refused, with their cells of `also`."""
+    db = history.db
+    streams = [_decided(db, each) for each in history.during(period, decisions)]
+    streams += [_refused(db, each, period.limit + 1) for each in history.during(period, refusals)]
+    picks = heapq.merge(*streams, key=lambda pick: pick[0].id, reverse=True)
     gathering = Gathering(history, also)
-    unread = _read(gathering, picks, period.limit)
-    for conditions in history.during(period, refusals):
-        counts = select(refusals.c.faults, func.count()).group_by(refusals.c.faults)
-        for faults, count in history.db.all(counts.where(*conditions, refusals.c.id > unread)):
-            gathering.refused.add(map(tuple, orjson.loads(faults)), count)
-    return gathering.finish(complete=not unread)
+    return gathering.finish(complete=_read(gathering, picks, period.limit))
+
+
+def _decided(db: Database, conditions: list[Condition]) -> Iterator[Pick]:
+    return ((record, _unerased(record)) for record in scan(db, *conditions, newest_first=True))
+
+
+def _refused(db: Database, conditions: list[Condition], most: int) -> Iterator[Pick]:
+    query = select(*refusals.c[Refusal._fields]).where(*conditions).order_by(refusals.c.id.desc())
+    return ((Refusal(*row), range(1, row.applicants + 1)) for row in db.all(query.limit(most)))
 
 
 def with_outcomes(history: History, period: Period) -> tuple[Traffic, list[str]]:
@@ -54,11 +64,10 @@ def with_outcomes(history: History, period: Period) -> tuple[Traffic, list[str]]
         known[decision_id][row] = label
     if more := sum(map(len, known.values())) > period.limit:
         oldest = min(known)
-        known[oldest] = _spread_outcomes(history.db, oldest, len(known[oldest]))
+        known[oldest] = _spread_outcomes(history, oldest, len(known[oldest]))
     picks = ((found, sorted(known[found.id])) for found in by_ids(history.db, list(known)))
     gathering = Gathering(history)
-    unread = _read(gathering, picks, period.limit)
-    traffic = gathering.finish(complete=not (more or unread))
+    traffic = gathering.finish(complete=_read(gathering, picks, period.limit) and not more)
     return traffic, [known[decision_id][row] for decision_id, row in traffic.places]
 
 
@@ -76,9 +85,9 @@ def noted(
     return ((id_, row, value) for id_, row, value in islice(merged, most))
 
 
-def _spread_outcomes(db: Database, decision_id: str, least: int) -> dict[int, str]:
+def _spread_outcomes(history: History, decision_id: str, least: int) -> dict[int, str]:
     """At least so many of a decision's outcomes, from all through it: a file may be sorted."""
-    own = outcomes.c.decision_id == decision_id
+    db, own = history.db, and_(outcomes.c.decision_id == decision_id, *history.once_each())
     step = max(db.all(select(func.count()).where(own))[0][0] // least, 1)
     place = func.row_number().over(order_by=outcomes.c.row).label("place")
     listed = select(outcomes.c.row, outcomes.c.label, place).where(own).subquery()
@@ -96,20 +105,23 @@ def _unerased(record: Record) -> Sequence[int]:
     return rows
 
 
-def _read(gathering: Gathering, picks: Iterable[Pick], limit: int) -> str:
-    """Return the id of the newest decision that was not read in full; empty if there is none."""
+def _read(gathering: Gathering, picks: Iterable[Pick], limit: int) -> bool:
+    """Return whether all were read."""
     room, numbers_left = min(limit, MAX_BATCH_NUMBERS // gathering.width), MAX_NUMBERS_PARSED
-    for record, wanted in filter(itemgetter(1), picks):
+    for found, wanted in filter(itemgetter(1), picks):
         if not room or numbers_left <= 0:
-            return record.id
+            return False
         count = min(len(wanted), room)
-        # Spread evenly, because a file may be sorted.
-        rows = [wanted[place * len(wanted) // count] for place in range(count)]
-        # The decision may have been erased since it was found.
-        with suppress(NotFound):
-            gathering.add(record, rows)
+        if isinstance(found, Refusal):
+            gathering.refused.add(map(tuple, orjson.loads(found.faults)), count)
+        else:
+            # Spread evenly, because a file may be sorted.
+            rows = [wanted[place * len(wanted) // count] for place in range(count)]
+            # The decision may have been erased since it was found.
+            with suppress(NotFound):
+                gathering.add(found, rows)
+            numbers_left -= found.row_count * gathering.width
         if count < len(wanted):
-            return record.id
+            return False
         room -= count
-        numbers_left -= record.row_count * gathering.width
-    return ""
+    return True

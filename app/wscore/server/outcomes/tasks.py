@@ -31,8 +31,8 @@ from wscore.tabular.inference import cleaned, gap_texts
 from wscore.tabular.labels import label_of
 from wscore.tabular.source import FLAW, fits_in_a_cell
 
-# By decision and row: the model, and the class.
-Labels = dict[tuple[str, int], tuple[str, str]]
+# By decision and row: the model, the class, and the `applicant` of the table.
+Labels = dict[tuple[str, int], tuple[str, str, str | None]]
 _ROW_BYTES = 128
 
 
@@ -126,10 +126,14 @@ def _add(matcher: Matcher, outcome: Posted, labels: Labels) -> bool:
         places = matcher.by_id(outcome.decision_id, outcome.row)
     else:
         places = matcher.by_reference(outcome.reference or "", outcome.row)
+    # Not the reference, which would then be in one more place to erase.
+    applicant = max(f"{head.id}-{row}" for head, row in places) if len(places) > 1 else None
     for head, row in places:
-        label = (head.model_id, matcher.label(head.model_id, outcome.label))
-        if labels.setdefault((head.id, row), label) != label:
+        label = matcher.label(head.model_id, outcome.label)
+        _, listed, known_as = labels.get((head.id, row), (None, label, None))
+        if listed != label:
             raise Invalid.at("class", "This applicant is listed twice, with two classes.")
+        labels[head.id, row] = (head.model_id, label, applicant or known_as)
     return bool(places)
 
 
@@ -165,7 +169,8 @@ def _not_erased(connection: Connection, places: Sequence[tuple[str, int]]) -> li
 def _upsert(connection: Connection, rows: list[tuple[Any, ...]]) -> int:
     replace = (
         'ON CONFLICT (decision_id, "row") '
-        "DO UPDATE SET label = excluded.label, recorded_at = excluded.recorded_at"
+        "DO UPDATE SET label = excluded.label, recorded_at = excluded.recorded_at, "
+        "applicant = coalesce(excluded.applicant, outcomes.applicant)"
     )
-    into = 'outcomes (decision_id, "row", model_id, label, recorded_at)'
+    into = 'outcomes (decision_id, "row", model_id, label, applicant, recorded_at)'
     return insert_rows(connection, into, rows, replace) if rows else 0
