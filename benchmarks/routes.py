@@ -17,10 +17,9 @@ from benchmarks.harness import wscore
 from benchmarks.load import encode
 from wscore.server.callers import ADMIN
 from wscore.server.db.database import Database
-from wscore.server.decisions import record as records
-from wscore.server.decisions import search
 from wscore.server.ids import new_id
 from wscore.server.models import store
+from wscore.server.record import records, search
 
 # Rows, numbers, categories, levels in each, classes.
 SHAPES = {

@@ -14,8 +14,8 @@ import httpx
 import psutil
 
 from benchmarks import harness
-from wscore.server.decisions.scoring_routes import APPLICANT
 from wscore.server.demo.data import as_csv, synthetic_loans
+from wscore.server.scoring.routes import APPLICANT
 
 LOANS = synthetic_loans(1000)
 APPLICANTS = [{name: row[name] for name in APPLICANT} for row in LOANS[:200]]

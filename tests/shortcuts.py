@@ -2,8 +2,8 @@
 
 import uuid
 
-from wscore.server.decisions.scoring_routes import APPLICANT
 from wscore.server.demo.data import BANK_FUNCTION, synthetic_loans
+from wscore.server.scoring.routes import APPLICANT
 
 LOANS = synthetic_loans(600, seed=3)
 APPLICANTS = [{name: row[name] for name in APPLICANT} for row in synthetic_loans(40, seed=4)]

@@ -1,9 +1,10 @@
 """The base of every request, answer and stored document."""
 
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
 
 from wscore.limits import MAX_MAGNITUDE, MAX_NAME_LENGTH
 
@@ -29,6 +30,8 @@ Name = Annotated[
 # Strict, so that `true` and "12" are refused rather than read as numbers.
 Number = Annotated[float, Field(strict=True, ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)]
 Cell = str | bool | int | float | None
+# A time with no zone is UTC.
+Moment = Annotated[datetime, AfterValidator(lambda time: time.replace(tzinfo=time.tzinfo or UTC))]
 
 
 @dataclass(frozen=True)

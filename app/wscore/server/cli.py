@@ -160,7 +160,7 @@ def _serve(settings: Settings, options: argparse.Namespace) -> None:
             access_log=False,
             server_header=False,
             proxy_headers=False,
-            http="wscore.server.decisions.direct:ScoringConnection",
+            http="wscore.server.scoring.direct:ScoringConnection",
             ws="none",
             lifespan="on",
             timeout_graceful_shutdown=_DRAIN_SECONDS,

@@ -18,14 +18,14 @@ from wscore.server import logs
 from wscore.server.callers import ADMIN
 from wscore.server.db import blobs
 from wscore.server.db.database import MAX_CONNECTIONS, Database
-from wscore.server.decisions import retention
-from wscore.server.decisions.recorder import Recorder
+from wscore.server.erasure import retention
 from wscore.server.jobs import warming
 from wscore.server.jobs.pool import Pool, TaskRequest
 from wscore.server.keys import service as keys
 from wscore.server.models import store
 from wscore.server.models.scorer_cache import ScorerCache
 from wscore.server.problem_details import as_problem
+from wscore.server.scoring.recorder import Recorder
 from wscore.server.settings import Settings
 from wscore.server.ttl_cache import RENEWING_THREADS
 from wscore.server.web import metrics

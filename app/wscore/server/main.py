@@ -18,9 +18,8 @@ from wscore.server.clusterings import report_routes as clustering_reports
 from wscore.server.clusterings import routes as clusterings
 from wscore.server.datasets import routes as datasets
 from wscore.server.db import key_values
-from wscore.server.decisions import file_routes as files
 from wscore.server.decisions import routes as decisions
-from wscore.server.decisions import scoring_routes as scoring
+from wscore.server.erasure import routes as erasure
 from wscore.server.events import routes as events
 from wscore.server.keys import routes as keys
 from wscore.server.lifespan import Running, running
@@ -33,6 +32,8 @@ from wscore.server.models import training_routes as training
 from wscore.server.monitoring import routes as monitoring
 from wscore.server.outcomes import routes as outcomes
 from wscore.server.page import routes as page
+from wscore.server.scored_files import routes as files
+from wscore.server.scoring import routes as scoring
 from wscore.server.settings import Settings
 from wscore.server.web import addresses, health, openapi, problems
 from wscore.server.web import job_routes as jobs
@@ -47,6 +48,7 @@ _FEATURES = (
     files,
     credit,
     decisions,
+    erasure,
     aliases,
     monitoring,
     outcomes,

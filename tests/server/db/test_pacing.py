@@ -5,8 +5,8 @@ from sqlalchemy import func, select
 
 from wscore.limits import MIB
 from wscore.server.db import blobs, pacing, tables
-from wscore.server.decisions import record as records
 from wscore.server.ids import new_id
+from wscore.server.record import records
 
 
 def decide(db, kind):

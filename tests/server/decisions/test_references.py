@@ -16,7 +16,7 @@ from tests.server.decisions.portfolio import (
     send,
 )
 from tests.shortcuts import APPLICANTS, bank_model, ok, problem, score, unique
-from wscore.server.decisions import row_sets
+from wscore.server.record import row_sets
 
 
 @pytest.mark.parametrize("way", WAYS)

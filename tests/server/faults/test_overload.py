@@ -9,14 +9,14 @@ from tests.server.faults.load import Load
 from tests.shortcuts import bank_model, ok, problem
 from wscore.errors import Unavailable
 from wscore.server.db.tables import decisions
-from wscore.server.decisions.group_commit import (
+from wscore.server.ids import new_id
+from wscore.server.record.records import Record
+from wscore.server.scoring.group_commit import (
     MAX_WAITING,
     MAX_WAITING_BYTES,
     GroupCommitter,
     Writer,
 )
-from wscore.server.decisions.record import Record
-from wscore.server.ids import new_id
 
 pytestmark = pytest.mark.slow
 

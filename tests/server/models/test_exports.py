@@ -15,7 +15,7 @@ from tests import servers
 from tests.server.models.kinds import KINDS, ODD, applicants, export, trained
 from tests.shortcuts import loans_model, ok
 from tests.training import scorecards
-from wscore.server.decisions.scoring_routes import APPLICANT
+from wscore.server.scoring.routes import APPLICANT
 
 CUTOFFS_IN_POINTS = {"unit": "points", "approve": 575, "decline": 560}
 

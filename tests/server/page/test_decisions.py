@@ -19,8 +19,8 @@ from tests.server.page.support import (
     upload,
 )
 from tests.shortcuts import ok, score, unique
-from wscore.server.decisions.scoring_routes import APPLICANT
 from wscore.server.demo.data import as_csv
+from wscore.server.scoring.routes import APPLICANT
 
 pytestmark = pytest.mark.slow
 

@@ -25,7 +25,7 @@ from tests.server.page.support import (
     sign_in,
 )
 from tests.shortcuts import bank_model, ok, score, unique
-from wscore.server.decisions.scoring_routes import APPLICANT
+from wscore.server.scoring.routes import APPLICANT
 
 pytestmark = pytest.mark.slow
 

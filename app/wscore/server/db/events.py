@@ -41,9 +41,20 @@ def write(
     return str(event["id"])
 
 
-def amend(connection: Connection, event_id: str, **details: Any) -> None:
-    """Replace the details, in each later transaction of an act that takes several."""
+def write_step(
+    connection: Connection,
+    event_id: str | None,
+    key_id: str,
+    action: Action,
+    subject: str | None = None,
+    **details: Any,
+) -> str:
+    """For an act of several transactions: the first writes the event, and each later one, which
+    passes its id, replaces the details."""
+    if event_id is None:
+        return write(connection, key_id, action, subject, **details)
     connection.execute(update(events).filter_by(id=event_id).values(details=_json(details)))
+    return event_id
 
 
 def _json(details: dict[str, Any]) -> str:

@@ -1,1 +1,1 @@
-"""Scoring single applicants, batches and files, and the record of every decision."""
+"""Reading, exporting, replaying and reviewing recorded decisions."""

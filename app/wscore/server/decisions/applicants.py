@@ -9,10 +9,11 @@ import numpy as np
 
 from wscore.errors import Fault, NotFound
 from wscore.server.db.database import Database
-from wscore.server.decisions import batch, row_sets, single
-from wscore.server.decisions.file_record import logged_chunks
-from wscore.server.decisions.record import LEGACY, Record, whole
 from wscore.server.models.store import StoredScorer
+from wscore.server.record import row_sets
+from wscore.server.record.records import LEGACY, Record, whole
+from wscore.server.scored_files.stored_rows import logged_chunks
+from wscore.server.scoring import batch, single
 from wscore.stats.arrays import Floats, Ints
 
 

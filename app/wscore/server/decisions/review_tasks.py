@@ -8,12 +8,12 @@ from sqlalchemy import Connection, delete, insert, select, update
 from wscore.errors import Conflict, Invalid
 from wscore.server.db import events
 from wscore.server.db.tables import decisions, reviews
-from wscore.server.decisions import bodies, row_sets, search, showing
-from wscore.server.decisions.record import Record, not_found, whole
 from wscore.server.decisions.rows import RowReader
-from wscore.server.decisions.schemas import Filter, Review, ReviewCreate
 from wscore.server.jobs.task_context import TaskContext
 from wscore.server.models import store
+from wscore.server.record import bodies, row_sets, search, showing
+from wscore.server.record.records import Record, not_found, whole
+from wscore.server.record.schemas import Filter, Review, ReviewCreate
 
 
 def list_referrals(

@@ -9,20 +9,18 @@ from wscore.errors import Conflict, NotFound, TooLarge
 from wscore.limits import MAX_ROWS
 from wscore.schema import Name
 from wscore.server.db.paging import Page, Window
-from wscore.server.decisions import search, showing
-from wscore.server.decisions.schemas import (
+from wscore.server.models import store
+from wscore.server.record import search, showing
+from wscore.server.record.schemas import (
     DecisionRead,
     DecisionSummary,
-    Erased,
-    Erasure,
     Filter,
     Replay,
     Review,
     ReviewCreate,
 )
-from wscore.server.models import store
 from wscore.server.web.call import Call
-from wscore.server.web.parameters import IdPath
+from wscore.server.web.parameters import IdPath, Since
 from wscore.server.web.routing import api_router, operation
 
 router = api_router("Decisions")
@@ -30,7 +28,7 @@ router = api_router("Decisions")
 
 async def _period(
     model: Annotated[Name | None, Query(description="An id, or an alias as it points now")] = None,
-    since: Annotated[datetime | None, Query(description="Inclusive; UTC unless stated")] = None,
+    since: Since = None,
     before: datetime | None = None,
 ) -> Filter:
     return Filter(model=model, since=since, before=before)
@@ -83,24 +81,12 @@ async def search_decisions(call: Call, wanted: Wanted, window: Paging) -> Respon
 async def export_decisions(call: Call, wanted: Wanted) -> Response:
     """JSON Lines, oldest first, each line as `GET /v1/decisions/{decision_id}` gives it."""
     # Decisions made from now on are not chased, and neither is an alias that moves.
-    until = wanted.before or datetime.max
-    before = min(until.replace(tzinfo=until.tzinfo or UTC), datetime.now(UTC))
+    now = datetime.now(UTC)
+    before = min(wanted.before or now, now)
     model = wanted.model and (await to_thread(store.find, call.db, wanted.model)).id
     fixed = wanted.model_copy(update={"before": before, "model": model})
     return await call.stream(
         "wscore.server.decisions.tasks:export", wanted=fixed.model_dump(mode="json")
-    )
-
-
-@router.post(
-    "/decisions/erase",
-    response_model=Erased,
-    openapi_extra=operation("admin", example={"reference": "application-17"}),
-)
-async def erase_decisions(call: Call, erasure: Erasure) -> Response:
-    """Erase decisions, or rows of them, for good, with their outcomes, reviews and jobs' data."""
-    return await call.run(
-        "wscore.server.decisions.erasure_tasks:erase", erasure=erasure.model_dump(mode="json")
     )
 
 

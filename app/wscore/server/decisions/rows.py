@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from wscore.server.db.database import Database
-from wscore.server.decisions import bodies, reference_writing
-from wscore.server.decisions.file_record import FileRows
-from wscore.server.decisions.record import Record, whole
-from wscore.server.decisions.search import Entry
-from wscore.server.decisions.showing import Contents, whole_contents
+from wscore.server.record import bodies, reference_writing
+from wscore.server.record.records import Record, whole
+from wscore.server.record.search import Entry
+from wscore.server.record.showing import Contents, whole_contents
+from wscore.server.scored_files.stored_rows import FileRows
 
 
 class Row(NamedTuple):

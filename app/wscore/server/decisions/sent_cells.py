@@ -10,11 +10,11 @@ from wscore.model.features import Feature
 from wscore.model.frame_inputs import plain_cells
 from wscore.model.monitoring.traffic import ABSENT, Sent
 from wscore.server.db.database import Database
-from wscore.server.decisions import bodies
-from wscore.server.decisions.file_record import answer_of, scored_rows
-from wscore.server.decisions.file_schemas import FileRequest
-from wscore.server.decisions.record import Record
 from wscore.server.models.store import StoredScorer
+from wscore.server.record import bodies
+from wscore.server.record.records import Record
+from wscore.server.scored_files.schemas import FileRequest
+from wscore.server.scored_files.stored_rows import answer_of, scored_rows
 from wscore.tabular.labels import match_key
 from wscore.tabular.source import fits_in_a_cell
 

@@ -5,15 +5,16 @@ from typing import Any
 from wscore.errors import Problem
 from wscore.limits import MIB
 from wscore.server.db import events
-from wscore.server.decisions import batch, bodies, row_sets, search, showing, single
 from wscore.server.decisions.applicants import as_it_read
-from wscore.server.decisions.file_record import replays_exactly
-from wscore.server.decisions.record import Record, is_arrow, whole
 from wscore.server.decisions.rows import RowReader
-from wscore.server.decisions.schemas import Filter, Replay
 from wscore.server.jobs.task_context import Reply, TaskContext
 from wscore.server.models import store
 from wscore.server.models.store import StoredScorer
+from wscore.server.record import bodies, row_sets, search, showing
+from wscore.server.record.records import Record, is_arrow, whole
+from wscore.server.record.schemas import Filter, Replay
+from wscore.server.scored_files.stored_rows import replays_exactly
+from wscore.server.scoring import batch, single
 
 _EXPORT_STEP_BYTES = 4 * MIB
 
@@ -38,12 +39,9 @@ def export(work: TaskContext, wanted: dict[str, Any], step: list[Any] | None) ->
     details = filter_.model_dump(include={"since", "before"})
     details |= {"by_reference": bool(filter_.reference), "exported": count}
     with work.commit() as connection:
-        if event_id:
-            events.amend(connection, event_id, **details)
-        else:
-            event_id = events.write(
-                connection, work.caller.id, "decisions.export", filter_.model, **details
-            )
+        event_id = events.write_step(
+            connection, event_id, work.caller.id, "decisions.export", filter_.model, **details
+        )
     return Reply(
         bytes(lines),
         media_type=showing.JSON_LINES,

@@ -10,11 +10,11 @@ import orjson
 from starlette.types import Receive, Scope, Send
 
 from wscore.server.db import key_values
-from wscore.server.decisions.scoring_routes import APPLICANT
 from wscore.server.demo.data import BANK_FUNCTION, CARS, IRIS, as_csv, synthetic_loans
 from wscore.server.keys.service import ADMIN_KEY_FILE, admin_key
 from wscore.server.lifespan import running
 from wscore.server.main import create_api
+from wscore.server.scoring.routes import APPLICANT
 from wscore.server.settings import Settings
 from wscore.server.web.state import State
 

@@ -10,7 +10,7 @@ from wscore.server.db.paging import Page
 from wscore.server.events import service
 from wscore.server.events.schemas import EventFilter, EventRead
 from wscore.server.web.call import Call
-from wscore.server.web.parameters import Paging
+from wscore.server.web.parameters import Paging, Since
 from wscore.server.web.routing import api_router, operation
 
 router = api_router("Events")
@@ -23,7 +23,7 @@ async def list_events(
     action: Action | None = None,
     subject: Annotated[Name | None, Query(description="An id, or an alias")] = None,
     key_id: Name | None = None,
-    since: Annotated[datetime | None, Query(description="Inclusive; UTC unless stated")] = None,
+    since: Since = None,
     before: datetime | None = None,
 ) -> Page[EventRead]:
     """Who trained, promoted, deleted, exported, erased or changed a key, newest first."""

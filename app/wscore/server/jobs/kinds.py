@@ -6,6 +6,6 @@ version, while the functions are free to move.
 
 JOB_TASKS = {
     "training": "wscore.server.models.training_tasks:run_job",
-    "scoring": "wscore.server.decisions.scoring_jobs:run",
+    "scoring": "wscore.server.scored_files.job_tasks:run",
     "clustering": "wscore.server.clusterings.tasks:run",
 }

@@ -24,7 +24,7 @@ _KERNELS = Path(__file__).parents[2] / "stats" / "clustering"
 _COMMON = (
     "wscore.server.datasets.tasks",
     "wscore.server.models.training_tasks",
-    "wscore.server.decisions.file_tasks",
+    "wscore.server.scored_files.tasks",
     "wscore.server.decisions.tasks",
     "wscore.server.clusterings.tasks",
     "wscore.stats.clustering.fit",

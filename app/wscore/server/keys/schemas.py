@@ -3,7 +3,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
-from wscore.schema import Name, Schema
+from wscore.schema import Moment, Name, Schema
 from wscore.server.callers import Scope
 from wscore.server.ids import ALIAS_PATTERN, is_id
 
@@ -13,15 +13,14 @@ Alias = Annotated[str, StringConstraints(pattern=ALIAS_PATTERN)]
 class KeyCreate(Schema):
     name: Name
     scopes: Annotated[list[Scope], Field(min_length=1, max_length=5)]
-    expires_at: datetime | None = None
+    expires_at: Moment | None = None
     """UTC unless stated."""
     aliases: Annotated[list[Alias], Field(min_length=1, max_length=100)] | None = None
     """Limits the key to these aliases, their models and decisions, and what it makes itself."""
 
     @field_validator("expires_at")
     @classmethod
-    def _check_future(cls, given: datetime | None) -> datetime | None:
-        moment = given and given.replace(tzinfo=given.tzinfo or UTC)
+    def _check_future(cls, moment: datetime | None) -> datetime | None:
         if moment and not (datetime.now(UTC) < moment and moment.year < 9999):
             raise ValueError("give a future time before the year 9999, or leave it out")
         return moment

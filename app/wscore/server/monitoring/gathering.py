@@ -14,11 +14,11 @@ from wscore.model.monitoring.schemas import Coverage
 from wscore.model.monitoring.traffic import Refused, Sent, Traffic, grounds_of
 from wscore.model.scorer import Scored
 from wscore.server.decisions.applicants import Logged, logged_applicants
-from wscore.server.decisions.record import Record, whole
 from wscore.server.decisions.sent_cells import sent_cells
 from wscore.server.ids import time_of
 from wscore.server.models.store import StoredScorer
 from wscore.server.monitoring.history import History
+from wscore.server.record.records import Record, whole
 from wscore.stats.arrays import Floats
 
 

@@ -14,11 +14,11 @@ from wscore.server.db import reach
 from wscore.server.db.database import Database
 from wscore.server.db.paging import made_during
 from wscore.server.db.tables import alias_changes, decisions, outcomes, refusals
-from wscore.server.decisions.search import Condition
 from wscore.server.ids import first_id_at, is_id
 from wscore.server.models import store
 from wscore.server.models.store import StoredScorer
 from wscore.server.monitoring.schemas import Period
+from wscore.server.record.search import Condition
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from wscore.server.monitoring.schemas import (
 )
 from wscore.server.web.access import require_reach
 from wscore.server.web.call import Call
-from wscore.server.web.parameters import ModelPath
+from wscore.server.web.parameters import ModelPath, Since
 from wscore.server.web.responses import SVG
 from wscore.server.web.routing import api_router, operation
 
@@ -27,7 +27,7 @@ MonitoringChart = Literal["volume", "outcomes", "stability", "fields", "defaults
 
 async def _period(
     request: Request,
-    since: Annotated[datetime | None, Query(description="Inclusive; UTC unless stated")] = None,
+    since: Since = None,
     before: datetime | None = None,
     limit: Annotated[
         int, Query(ge=1, le=MAX_APPLICANTS, description="The most applicants to read, newest first")

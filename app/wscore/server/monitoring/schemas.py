@@ -1,15 +1,11 @@
-from datetime import UTC, datetime
-from typing import Annotated, Literal
-
-from pydantic import AfterValidator
+from datetime import datetime
+from typing import Literal
 
 from wscore.model.monitoring.schemas import Coverage
-from wscore.schema import Schema
+from wscore.schema import Moment, Schema
 
 DEFAULT_APPLICANTS, MAX_APPLICANTS = 50_000, 500_000
 MAX_MONTHS = 60
-
-Moment = Annotated[datetime, AfterValidator(lambda time: time.replace(tzinfo=time.tzinfo or UTC))]
 
 
 class Period(Schema):

@@ -14,11 +14,11 @@ from wscore.model.monitoring.performance import measure_performance
 from wscore.model.monitoring.schemas import Month, Timeline
 from wscore.model.monitoring.traffic import ABSENT, Sent
 from wscore.server.db.tables import decisions, refusals, reviews
-from wscore.server.decisions.record import APPLICANT_COUNT
 from wscore.server.ids import time_of
 from wscore.server.monitoring import traffic
 from wscore.server.monitoring.history import History
 from wscore.server.monitoring.schemas import MAX_APPLICANTS, MAX_MONTHS, Period
+from wscore.server.record.records import APPLICANT_COUNT
 from wscore.stats.arrays import Ints
 
 

@@ -17,12 +17,12 @@ from wscore.model.features import Feature
 from wscore.model.monitoring.traffic import Traffic
 from wscore.server.db.database import Database
 from wscore.server.db.tables import decisions, outcomes, refusals
-from wscore.server.decisions import row_sets
-from wscore.server.decisions.record import Record
-from wscore.server.decisions.search import Condition, by_ids, scan
 from wscore.server.monitoring.gathering import Gathering
 from wscore.server.monitoring.history import History
 from wscore.server.monitoring.schemas import Period
+from wscore.server.record import row_sets
+from wscore.server.record.records import Record
+from wscore.server.record.search import Condition, by_ids, scan
 
 
 class Refusal(NamedTuple):

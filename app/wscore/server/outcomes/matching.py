@@ -13,8 +13,8 @@ from wscore.server.db import reach
 from wscore.server.db.bulk import in_groups
 from wscore.server.db.database import Database
 from wscore.server.db.tables import decisions
-from wscore.server.decisions import references, row_sets
 from wscore.server.models import store
+from wscore.server.record import references, row_sets
 from wscore.tabular.labels import match_key
 
 

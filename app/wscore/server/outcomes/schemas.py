@@ -4,8 +4,8 @@ from pydantic import Field, model_validator
 
 from wscore.schema import Name, Schema
 from wscore.server.datasets.schemas import FileForm
-from wscore.server.decisions.schemas import RowNumber
 from wscore.server.ids import ID_PATTERN
+from wscore.server.record.schemas import RowNumber
 
 MAX_OUTCOMES, MAX_OUTCOMES_IN_A_FILE = 10_000, 5_000_000
 MAX_UNMATCHED_LISTED = 10_000

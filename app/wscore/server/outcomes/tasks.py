@@ -14,7 +14,6 @@ from wscore.server.db import events
 from wscore.server.db.bulk import in_groups, insert_rows
 from wscore.server.db.pacing import Pace
 from wscore.server.db.tables import decisions
-from wscore.server.decisions import reference_writing, row_sets
 from wscore.server.jobs.task_context import TaskContext
 from wscore.server.outcomes.matching import Matcher
 from wscore.server.outcomes.schemas import (
@@ -26,6 +25,7 @@ from wscore.server.outcomes.schemas import (
     OutcomesRecorded,
     Unmatched,
 )
+from wscore.server.record import reference_writing, row_sets
 from wscore.tabular.formats import open_source
 from wscore.tabular.inference import cleaned, gap_texts
 from wscore.tabular.labels import label_of
@@ -147,12 +147,9 @@ def _store(work: TaskContext, labels: Labels, *, in_steps: bool) -> int:
             for some in in_groups(step):
                 rows = [(*place, *labels[place], now) for place in _not_erased(connection, some)]
                 recorded += _upsert(connection, rows)
-            if event_id:
-                events.amend(connection, event_id, recorded=recorded)
-            else:
-                event_id = events.write(
-                    connection, work.caller.id, "outcomes.record", recorded=recorded
-                )
+            event_id = events.write_step(
+                connection, event_id, work.caller.id, "outcomes.record", recorded=recorded
+            )
     return recorded
 
 

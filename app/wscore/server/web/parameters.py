@@ -1,5 +1,6 @@
 """Parameters that many routes take."""
 
+from datetime import datetime
 from typing import Annotated
 
 from fastapi import Depends, Header, Path, Query, Request
@@ -13,6 +14,7 @@ IdPath = Annotated[str, Path(pattern=_PRINTABLE)]
 ModelPath = Annotated[
     str, Path(pattern=_PRINTABLE, description="A model's id, or an alias", examples=["loans"])
 ]
+Since = Annotated[datetime | None, Query(description="Inclusive; UTC unless stated")]
 Wait = Annotated[float, Query(ge=0, le=300, description="Seconds to wait for the job to end")]
 IdempotencyKey = Annotated[
     str | None,

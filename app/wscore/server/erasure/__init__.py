@@ -1,0 +1,1 @@
+"""Erasing decisions and rows, when asked or by age."""

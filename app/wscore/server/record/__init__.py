@@ -1,0 +1,1 @@
+"""How decisions are stored, found and shown."""

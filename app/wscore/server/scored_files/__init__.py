@@ -1,0 +1,1 @@
+"""Scoring files and datasets, and their stored rows."""
