@@ -122,10 +122,10 @@ def test_a_holdout_that_cannot_be_is_refused(change, named):
         train(DATED, holdout=FROM_2024 | change)
 
 
-@pytest.mark.parametrize("marked", [0.97, 0.4])
-def test_a_leak_is_named(marked):
+@pytest.mark.parametrize(("bad", "good"), [(0.97, 0.02), (0.4, 0), (0.7, 0.02), (0, 0.6)])
+def test_a_leak_is_named(bad, good):
     random = np.random.default_rng(0)
-    chances = {"bad": marked, "good": 0.0 if marked < 0.5 else 0.02}
+    chances = {"bad": bad, "good": good}
     rows = [row | {"calls": int(random.random() < chances[row["status"]])} for row in ROWS]
     assert findings(train(rows))["possible_leak"].startswith("'calls' ")
 

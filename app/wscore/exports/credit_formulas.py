@@ -5,7 +5,7 @@ from itertools import chain
 
 import numpy as np
 
-from wscore.exports.steps import GAP, Formula, Step, exp, is_gap, numbered, weighted
+from wscore.exports.steps import GAP, Formula, Step, exp, first, is_gap, numbered, weighted
 from wscore.model.credit.assessment import APPROVED_BAD, BETWEEN, DECLINED_GOOD, TIE, Assessor
 from wscore.model.credit.overrides import Override
 from wscore.model.credit.reasons import LEAST_COST, NO_REASON, FieldReasons
@@ -44,7 +44,7 @@ class CreditFormulas:
         tie, is_bad = ("isMissing", decided), ("equal", decided, bad)
 
         applies = list(map(self._applies, overrides.all))
-        leading = _position("override", applies)
+        leading = first("override", applies, _NONE)
         overridden = ("greaterThan", leading, _NONE)
         outcomes = {at: OUTCOMES[outcome] for at, outcome in enumerate(overrides.outcomes)}
         outcome = (
@@ -122,7 +122,7 @@ class CreditFormulas:
                 for at, step in enumerate(steps)
             ]
             least = Step(f"least{rank}", ("min", *left, -LEAST_COST))
-            picks.append(_position(f"pick{rank}", (("equal", cost, least) for cost in left)))
+            picks.append(first(f"pick{rank}", (("equal", cost, least) for cost in left), _NONE))
             branches = ((("equal", picks[-1], at), reason) for at, reason in enumerate(reasons))
             chosen.append(Step(f"reason{rank}", ("case", *chain(*branches), NO_REASON)))
         return [
@@ -174,12 +174,6 @@ class CreditFormulas:
                 shares[field].append(share if len(reads) == 1 else ("*", share, 1 / len(reads)))
         factor = self._assessor.points_for_each_w
         return numbered("part", (("*", ("sum", *own), factor) for own in shares.values()))
-
-
-def _position(name: str, conditions: Iterable[Formula]) -> Step:
-    """That of the first condition that holds, or _NONE."""
-    branches = ((condition, at) for at, condition in enumerate(conditions))
-    return Step(name, ("case", *chain(*branches), _NONE))
 
 
 def _any(conditions: Iterable[Formula]) -> Formula:

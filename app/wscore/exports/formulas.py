@@ -8,7 +8,18 @@ import numpy as np
 
 from wscore.errors import Conflict, listing
 from wscore.exports.credit_formulas import CreditFormulas, is_unseen
-from wscore.exports.steps import GAP, UNKNOWN, Formula, Step, exp, is_gap, needs, numbered, weighted
+from wscore.exports.steps import (
+    GAP,
+    UNKNOWN,
+    Formula,
+    Step,
+    exp,
+    first,
+    is_gap,
+    needs,
+    numbered,
+    weighted,
+)
 from wscore.limits import MAX_MAGNITUDE
 from wscore.model.document import ModelDocument
 from wscore.model.features import Feature, LevelTerm, PairTerm, Steps, StepsTerm, Term, ValueTerm
@@ -57,7 +68,7 @@ def results(document: ModelDocument, taken: Iterable[str]) -> list[Step]:
 
     refusals = [_refusal(feature, raw[feature.name]) for feature in features]
     conditions, messages = zip(*refusals, strict=True)
-    fault = _first("fault", conditions)
+    fault = first("fault", conditions)
     error = ("lookup", fault, dict(enumerate(messages)), None)
     answer.append(("error", error))
     steps, columns = [], unique_names((name for name, _ in answer), taken)
@@ -136,12 +147,6 @@ def _steps(steps: Steps, raw: Step) -> Formula:
     return ("bins", raw, steps.edges, steps.values, steps.missing)
 
 
-def _first(name: str, conditions: Iterable[Formula]) -> Step:
-    """The position of the first condition that holds, or null."""
-    branches = ((condition, position) for position, condition in enumerate(conditions))
-    return Step(name, ("case", *chain(*branches), None))
-
-
 def _scores(rule: Rule, centred: list[Step]) -> list[Formula]:
     slopes = rule.whiteners if rule.weights is None else rule.weights
     assert slopes is not None
@@ -176,4 +181,4 @@ def _decide(rule: Rule, scores: list[Step], posteriors: list[Step]) -> Step:
         margin = ("sum", rule.rounding, ("*", 1e-14, ("abs", merit)))
         leads = [("greaterThan", ("-", merit, m), margin) for m in merits if m is not merit]
         wins.append(("and", *leads))
-    return _first("decided", wins)
+    return first("decided", wins)

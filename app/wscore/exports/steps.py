@@ -16,6 +16,7 @@ Strict readers of PMML allow no arithmetic or comparison on null, so each is gua
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from wscore.model.features import Feature
@@ -57,6 +58,12 @@ def is_gap(feature: Feature, raw: Step) -> Formula:
 
 def numbered(name: str, formulas: Iterable[Formula]) -> list[Step]:
     return [Step(f"{name}{number}", formula) for number, formula in enumerate(formulas, 1)]
+
+
+def first(name: str, conditions: Iterable[Formula], otherwise: int | None = None) -> Step:
+    """The position of the first condition that holds."""
+    branches = ((condition, position) for position, condition in enumerate(conditions))
+    return Step(name, ("case", *chain(*branches), otherwise))
 
 
 def weighted(constant: float, weights: Floats, steps: list[Step]) -> Formula:

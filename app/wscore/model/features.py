@@ -5,6 +5,7 @@ is, a category as its position in `known_levels`, and a gap as NaN. Every route 
 to it.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Annotated, Literal
 
@@ -186,3 +187,8 @@ def bin_edges(feature: Feature, terms: Sequence[Term]) -> list[float]:
         return list(map(float, range(1, len(feature.levels))))
     own = (term for term in terms if term.feature == feature.name and isinstance(term, StepsTerm))
     return sorted({edge for term in own for edge in term.edges or []})
+
+
+def one_in_each_bin(edges: Sequence[float]) -> list[float]:
+    """A raw value that stands for each bin. For a category, these are its levels' positions."""
+    return [min(0.0, math.nextafter(edges[0], -math.inf)) if edges else 0.0, *edges]

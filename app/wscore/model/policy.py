@@ -113,6 +113,10 @@ class Policy(Schema):
     unseen: Literal["refuse", "refer"] = "refuse"
     """What becomes of an applicant with a level or a gap that training never saw."""
 
+    def policy_alone(self) -> "Policy":
+        """Without the other options of a request that extends it."""
+        return Policy(**{name: getattr(self, name) for name in Policy.model_fields})
+
     @property
     def ordered_rules(self) -> list[LendingRule]:
         """A rule that declines goes before one that refers."""

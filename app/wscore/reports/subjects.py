@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from wscore.model.analysis import Analysis, Finding, Performance
+from wscore.model.analysis import Analysis, Finding
 from wscore.model.document import ModelDocument
+from wscore.model.validation import Performance
 from wscore.training.credit_findings import for_credit
 
 

@@ -14,8 +14,8 @@ from wscore.model.analysis import (
     FeatureTest,
     FunctionTest,
     Importance,
-    as_count,
 )
+from wscore.model.validation import as_count
 from wscore.stats import significance
 from wscore.stats.arrays import Floats, Ints
 from wscore.stats.canonical import Canonical, canonical_functions

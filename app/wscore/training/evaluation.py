@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 
 from wscore.errors import Fault, Invalid, listing
-from wscore.model.analysis import Evaluation
 from wscore.model.applicant_tables import applicant_table
 from wscore.model.credit.measures import measure_lending
 from wscore.model.credit_document import Credit
@@ -14,6 +13,7 @@ from wscore.model.document import ModelDocument
 from wscore.model.features import Feature
 from wscore.model.frame_inputs import feature_columns, raw_matrix
 from wscore.model.scorer import Scorer
+from wscore.model.validation import Evaluation
 from wscore.stats.arrays import Bools, Floats, Ints
 from wscore.stats.metrics import confusion
 from wscore.stats.rule import UNDECIDED

@@ -3,8 +3,12 @@
 from collections.abc import Iterator
 
 from wscore.errors import listing
-from wscore.model.analysis import Analysis, Finding, Validation
+from wscore.model.analysis import Analysis, Finding
+from wscore.model.validation import Validation
 from wscore.stats.rule import SEPARATE
+
+# Each finding's code and message.
+Found = Iterator[tuple[str, str]]
 
 MEANS_LEVEL = 0.05
 # Box's M rejects very readily, so it is customarily read at this level.
@@ -28,7 +32,7 @@ def _p(value: float) -> str:
     return "p < 0.001" if value < 0.001 else f"p = {value:.3f}"
 
 
-def _about_means(analysis: Analysis) -> Iterator[tuple[str, str]]:
+def _about_means(analysis: Analysis) -> Found:
     if analysis.equal_means is None:
         yield (
             "means_not_tested",
@@ -53,7 +57,7 @@ def _about_means(analysis: Analysis) -> Iterator[tuple[str, str]]:
         )
 
 
-def _about_covariances(analysis: Analysis, method: str) -> Iterator[tuple[str, str]]:
+def _about_covariances(analysis: Analysis, method: str) -> Found:
     box = analysis.box_m
     if analysis.class_statistics[0].standard_deviations is None:
         yield (
@@ -77,7 +81,7 @@ def _about_covariances(analysis: Analysis, method: str) -> Iterator[tuple[str, s
         yield "unequal_covariances", f"The classes' covariances are unequal ({evidence}). {advice}"
 
 
-def _about_validation(validation: Validation) -> Iterator[tuple[str, str]]:
+def _about_validation(validation: Validation) -> Found:
     seen, unseen = validation.resubstitution, validation.k_fold
     if unseen is None or unseen.skipped_rows:
         missed = unseen.skipped_rows if unseen else validation.rows
@@ -99,7 +103,7 @@ def _about_validation(validation: Validation) -> Iterator[tuple[str, str]]:
         )
 
 
-def _about_priors(analysis: Analysis, method: str) -> Iterator[tuple[str, str]]:
+def _about_priors(analysis: Analysis, method: str) -> Found:
     """A rule that ignores how rare a class is can err more often than always naming another."""
     held_out = analysis.validation and analysis.validation.k_fold
     # Costs and lending decisions do not aim at the fewest errors.

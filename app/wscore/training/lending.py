@@ -15,7 +15,6 @@ from wscore.model.credit_document import Credit
 from wscore.model.document import ModelDocument
 from wscore.model.features import Feature
 from wscore.model.frame_inputs import raw_matrix
-from wscore.model.policy import Policy
 from wscore.stats.arrays import Floats
 from wscore.stats.calibration import logistic
 from wscore.tabular.table import Table
@@ -42,7 +41,7 @@ def with_lending(
     """`w` is each sampled row's out-of-fold score for the bad class less the good's, or NaN."""
     fields = chosen_fields(data, options)
     features = _for_policy(document.features, data, roles, options)
-    policy = Policy(**{name: getattr(options, name) for name in Policy.model_fields})
+    policy = options.policy_alone()
     document = with_policy(document.model_copy(update={"features": features}), fitted, policy)
 
     raw, limits = _raw(document.features, data, roles, sample), {}

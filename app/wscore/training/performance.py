@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from wscore.model.analysis import Performance, Roc, as_count
+from wscore.model.validation import Performance, Roc, as_count
 from wscore.stats.arrays import Floats, Ints
 from wscore.stats.metrics import brier, confusion, ranking
 from wscore.stats.rule import Rule, decide, posteriors

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from wscore.model.analysis import Count, Scatter, WHistogram, as_count
+from wscore.model.analysis import Scatter, WHistogram
+from wscore.model.validation import Count, as_count
 from wscore.stats.arrays import Floats, Ints
 from wscore.stats.covariance import whitener
 from wscore.stats.discriminant import Discriminant

@@ -48,7 +48,7 @@ def from_scorecard(body: ScorecardCreate) -> ModelDocument:
     if body.least_filled > len(scored):
         raise Invalid.at("least_filled", f"`least_filled` can be at most {len(scored)}.")
 
-    policy = Policy(**{name: getattr(body, name) for name in Policy.model_fields})
+    policy = body.policy_alone()
     costs = body.costs and LendingCosts.of(cost_matrix(body.costs, classes).tolist(), bad)
     stated = stated_cutoffs(policy, costs or None)
     # W is 0 at the cut-off for declining, so that the class agrees with the outcome.
@@ -61,9 +61,10 @@ def from_scorecard(body: ScorecardCreate) -> ModelDocument:
     constants[bad] = (-body.average_points - origin) / factor
 
     evidence = {bins.feature.name: own for rows, bins in read if (own := _evidence(rows, bins))}
+    # Each field counts the same loans. Without counts, the average applicant stands for them.
     rate = float(logistic(line(np.array([-average])))[0])
-    for own in evidence.values():
-        rate = sum(own.bad) / sum(own.bad + own.good)
+    if counted := next(reversed(evidence.values()), None):
+        rate = sum(counted.bad) / sum(counted.bad + counted.good)
     credit = Credit(
         bad_class=classes[bad],
         policy=Policy(),

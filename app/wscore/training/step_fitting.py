@@ -92,8 +92,9 @@ def _singular_in_a_class(moments: Moments, options: TrainingOptions) -> Bools:
     if options.method in SEPARATE and not options.shrinkage:
         for covariance in moments.covariances:
             stuck |= ~independent_terms(covariance)
-    # Rows are then too few, and fitting says so.
-    return stuck if moments.rows.min() > len(stuck) and not stuck.all() else stuck & False
+    # With too few rows for any covariance, dropping terms is no remedy: let fitting refuse.
+    too_few_rows = moments.rows.min() <= len(stuck) or stuck.all()
+    return np.zeros_like(stuck) if too_few_rows else stuck
 
 
 def _nothing_found() -> Invalid:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from wscore.model.analysis import Performance, Validation
 from wscore.model.document import Headline
+from wscore.model.validation import Performance, Validation
 from wscore.stats.arrays import Floats
 from wscore.stats.leave_one_out import leave_one_out_scores
 from wscore.training.encoded_fit import EncodedFit

@@ -11,7 +11,7 @@ from wscore.model.credit.contributions import Contributions
 from wscore.model.credit_document import Credit
 from wscore.model.design import Design
 from wscore.model.document import ModelDocument
-from wscore.model.features import Feature, Term, ValueTerm, bin_edges
+from wscore.model.features import Feature, Term, ValueTerm, bin_edges, one_in_each_bin
 from wscore.model.policy import LendingRule
 from wscore.stats.arrays import Bools, Floats, Ints
 from wscore.stats.binning_edges import bin_codes
@@ -170,7 +170,7 @@ class _Profile:
         if self._average_amount is not None:
             return self._unbinned(self._average_amount)
         edges = bin_edges(feature, self.terms)
-        risks = self._risks(_one_in_each_bin(edges))
+        risks = self._risks(one_in_each_bin(edges))
         if feature.levels:
             best = _is_least(risks) & (len(risks) > 1)
             levels = zip(feature.levels, best, strict=True)
@@ -195,7 +195,7 @@ class _Profile:
         return edges, [("", "scores below the average applicant's")] * (len(edges) + 1)
 
     def least_risk(self) -> float:
-        feature, values = self.feature, _one_in_each_bin(bin_edges(self.feature, self.terms))
+        feature, values = self.feature, one_in_each_bin(bin_edges(self.feature, self.terms))
         if self._average_amount is not None:
             values = [x for x in (feature.low, feature.high, self._average_amount) if x is not None]
         return float(self._risks([*values, *[np.nan] * feature.nullable]).min())
@@ -221,10 +221,6 @@ class _Profile:
             return np.zeros(len(values))
         design = Design([self.feature], self.terms).matrix(np.array(values, np.float64)[:, None])
         return self.parts.alone(self.positions, design)
-
-
-def _one_in_each_bin(edges: list[float]) -> list[float]:
-    return [float(np.nextafter(edges[0], -np.inf)) if edges else 0, *edges]
 
 
 def _is_least(risks: Floats) -> Bools:

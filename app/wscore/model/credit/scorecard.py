@@ -10,7 +10,15 @@ from wscore.model.credit.contributions import Contributions
 from wscore.model.credit_document import Credit, FieldEvidence
 from wscore.model.design import Design
 from wscore.model.document import ModelDocument
-from wscore.model.features import Feature, PairTerm, Steps, Term, ValueTerm, bin_edges
+from wscore.model.features import (
+    Feature,
+    PairTerm,
+    Steps,
+    Term,
+    ValueTerm,
+    bin_edges,
+    one_in_each_bin,
+)
 from wscore.model.policy import Cutoffs, LendingRule, PointsScale
 from wscore.schema import Schema
 from wscore.stats.arrays import Floats
@@ -184,9 +192,8 @@ def _rows(
 ) -> list[ScorecardRow]:
     edges = bin_edges(feature, terms)
     unbinned = np.array([isinstance(term, ValueTerm) for term in terms])
-    # Any value within a bin stands for it.
-    first = np.nextafter(edges[0], -np.inf) if edges else average[unbinned.argmax()]
-    values = np.array([0 if feature.levels else first, *edges, *[np.nan] * feature.nullable])
+    given = average[unbinned][:1] if unbinned.any() and not edges else one_in_each_bin(edges)
+    values = np.append(given, [np.nan] * feature.nullable)
     points = (Design([feature], terms).matrix(values[:, None]) - average) @ slopes
     counted = _counted(evidence) if evidence else [{}] * len(values)
     rows = []

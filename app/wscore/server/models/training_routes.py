@@ -4,7 +4,8 @@ from typing import Any
 from fastapi import Response
 
 from wscore.errors import NotFound
-from wscore.model.analysis import Analysis, Evaluation
+from wscore.model.analysis import Analysis
+from wscore.model.validation import Evaluation
 from wscore.server.jobs.schemas import JobRead
 from wscore.server.models import store
 from wscore.server.models.schemas import ModelRead

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from wscore.errors import Invalid
-from wscore.model.analysis import Evaluation
+from wscore.model.validation import Evaluation
 from wscore.parsing import validate
 from wscore.server.datasets.schemas import StoredTable
 from wscore.server.datasets.tables import get_data, get_table, keep_table, open_table, read_upload
