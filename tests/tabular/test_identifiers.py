@@ -34,6 +34,16 @@ IDENTIFIERS = {
     "x7": [f"LN-{n}" for n in distinct(1, 90_000)],
     "x8": [f"{n:08}" for n in distinct(1, 90_000)],
     "x9": distinct(4_100_000, 4_190_000),
+    "client_id": np.r_[-1, -1, distinct(1, 90_000)[2:]],
+    "acct_num": np.r_[-1, -1, distinct(1, 90_000)[2:]],
+    "Customer_No": RANDOM.choice(distinct(1, 9_000)[:80], ROWS),
+    "payment_ref": distinct(100_000, 999_999),
+    "N° client": distinct(1, 90_000),
+    "app_date": distinct(44_000, 45_000),
+    "x10": np.sort(distinct(10_000, 90_000)),
+    "x11": [int(day.item().strftime("%d%m%Y")) for day in DAYS],
+    "x12": [int(day.item().strftime("%Y%m%d101500")) for day in DAYS],
+    "x13": np.r_[distinct(10**9, 9 * 10**9)[:50], distinct(5 * 10**10, 10**11)[50:]],
 }
 FEATURES = {
     "income": distinct(1_000, 1_000 + ROWS),
@@ -52,6 +62,13 @@ FEATURES = {
     "phone_minutes": RANDOM.integers(0, 900, ROWS),
     "year": RANDOM.integers(1950, 2020, ROWS),
     "x5": [f"{n} kr." if n % 2 else f"{n}k" for n in distinct(50, 90_000)],
+    "phone_bill": RANDOM.integers(10, 400, ROWS),
+    "zip_median_rent": RANDOM.integers(600, 3_000, ROWS),
+    "house_index": RANDOM.integers(1_500, 3_500, ROWS),
+    "loan": distinct(1_000, 9_000),
+    "paid_to_date": distinct(1_000, 9_000),
+    "account": distinct(100, 900) * 10,
+    "x6": np.sort(RANDOM.lognormal(13, 1, ROWS).astype(int)),
 }
 
 
