@@ -176,9 +176,12 @@ def load(path: str | os.PathLike[str]) -> Model:
     return Model(validate(ModelFile, parse_json(Path(path).read_bytes())).checked())
 
 
-def cluster(data: Data, method: str, **options: Any) -> Clustering:
+def cluster(
+    data: Data, method: str, *, read: dict[str, Any] | None = None, **options: Any
+) -> Clustering:
     """Cluster the rows. `options` are those of `POST /v1/clusterings`, such as `k`."""
-    chosen, table = validate(ClusteringOptions, options | {"method": method}), read_table(data)
+    chosen = validate(ClusteringOptions, options | {"method": method})
+    table = read_table(data, **read or {})
     clustering_pipeline.check(table, chosen)
     return Clustering(clustering_pipeline.cluster(table, chosen))
 

@@ -95,6 +95,20 @@ def test_mistakes_raise_a_problem_that_names_them(call, words):
         call()
 
 
+def test_a_pandas_category_of_numbers_is_a_category():
+    frame = pd.DataFrame({"branch": pd.Categorical([1, 2, 3] * 20), "age": range(60)})
+    frame["y"] = ["a", "b"] * 30
+    model = wscore.train(frame, "y")
+    assert model.document.features[0].levels == ["1", "2", "3"]
+    assert model.score(frame.astype({"branch": int}))["error"].count() == 0
+
+
+def test_clustering_takes_reading_options():
+    frame = pd.DataFrame({"age": [20, 21, 22, 60, 61, 62, -999]})
+    result = wscore.cluster(frame, "kmeans", k=2, read={"missing": [-999]}).labels()
+    assert result[0] != result[3]
+
+
 def test_a_table_keeps_its_rows_only_as_long_as_it_lives(monkeypatch, tmp_path):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     table = wscore.read_table(iris())

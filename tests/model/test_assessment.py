@@ -19,7 +19,7 @@ from wscore.model.design import Design
 from wscore.model.frame_inputs import raw_matrix
 from wscore.model.scorer import Scorer
 from wscore.stats.rule import class_scores, decide
-from wscore.tabular.reading import table_from_rows
+from wscore.tabular.rows import table_from_rows
 from wscore.training.options import TrainingOptions
 from wscore.training.pipeline import train
 

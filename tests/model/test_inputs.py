@@ -51,6 +51,11 @@ def test_plain_numbers_that_are_a_hundredfold_off_are_refused(source, scored):
         wscore.train(source, "y").score(scored)
 
 
+def test_one_applicant_in_points_is_refused_by_a_model_of_fractions():
+    with pytest.raises(Invalid, match="hundredfold"):
+        wscore.train(WORKBOOK, "y").score(PERCENT.filter(pl.col("util") > 50).head(1))
+
+
 def test_a_gap_code_stays_a_gap():
     model = lending(DATA / "missing_codes.csv", read={"missing": ["99"]})
     coded = model.score(DATA / "missing_codes.csv").filter(months_on_file=99)

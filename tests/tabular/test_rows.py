@@ -5,7 +5,7 @@ import pytest
 from wscore.errors import Invalid
 from wscore.model.features import Feature
 from wscore.model.frame_inputs import raw_matrix
-from wscore.tabular.reading import table_from_rows
+from wscore.tabular.rows import table_from_rows
 
 
 def test_rows_become_typed_columns():

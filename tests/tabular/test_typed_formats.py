@@ -165,7 +165,7 @@ def test_pandas_categories_and_mixed_columns():
     )
     assert frame_of(wscore.read_table(frame)).rows()[1:3] == [
         ("(5, 10]", "2", None, None, 0),
-        ("(0, 5]", "3+", 3, 3, 1),
+        ("(0, 5]", "3+", "3", 3, 1),
     ]
 
 

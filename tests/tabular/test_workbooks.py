@@ -66,6 +66,18 @@ def test_calculated_formulas_and_a_sum_below_are_no_fault(read):
     assert cells(read(book), "income")[-2:] == [800, 900]
 
 
+@pytest.mark.parametrize("engine", ["openpyxl", "xlsxwriter"])
+def test_formulas_that_sum_up_a_column_end_the_data_only_at_the_end(read, engine):
+    def book(*rows):
+        frame = pd.DataFrame([*TABLE[1:], *rows], columns=TABLE[0])
+        return written(lambda file: frame.to_excel(file, engine=engine, index=False))
+
+    summary = [None, "=MAX(B2:B9)", "=SUBTOTAL(101,[ratio])"]
+    assert read(book(summary, [None] * 3, ["Source: the book", None, None])).row_count == 8
+    with pytest.raises(Invalid, match="'income' holds formulas with no stored value, from line 10"):
+        read(book(summary, TABLE[1]))
+
+
 def test_a_merged_cell_fills_what_it_covers(read):
     def merge(sheet):
         for cells_ in ("B1:D1", "B3:B10", "C4:C5", "C6:D6", "B12:D12"):

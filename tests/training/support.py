@@ -10,7 +10,7 @@ from sklearn.datasets import load_iris
 from wscore.model.design import Design
 from wscore.model.frame_inputs import raw_matrix
 from wscore.stats.rule import class_scores, posteriors
-from wscore.tabular.reading import table_from_rows
+from wscore.tabular.rows import table_from_rows
 from wscore.training.options import TrainingOptions
 from wscore.training.pipeline import train
 

@@ -67,15 +67,17 @@ class ApplicantFile:
         self._converter = TypeConverter(
             first, dict.fromkeys(self.numbers, "number"), options, self._source
         )
-        for values in self._converter.convert(head := first.head(1000))[0]:
-            if not (feature := self.inputs[values.name]).used:
+        self._check_scales(first.head(1000))
+
+    def _check_scales(self, head: pl.DataFrame) -> None:
+        """Refuse numbers that the model's ranges show to be a hundred or a thousand times off."""
+        converter, separator = self._converter, self._source.layout.separator
+        for values in converter.convert(head)[0]:
+            feature, spelling = self.inputs[values.name], converter.spellings[values.name]
+            if not feature.used:
                 continue
-            if not options.percent:
-                check_units(values, self._converter.percent(values.name), feature)
-            spelling, separator = (
-                self._converter.spellings[values.name],
-                self._source.layout.separator,
-            )
+            if not self._options.percent:
+                check_units(values, converter.percent(values.name), feature)
             if separator and isinstance(spelling, Numbers) and not spelling.certain:
                 _check_marks(head[values.name], values, feature, separator)
 
@@ -140,7 +142,7 @@ def _check_marks(cells: pl.Series, values: pl.Series, feature: Feature, separato
 
 
 def cleaned_text(cells: pl.Series, feature: Feature, options: ReadOptions) -> pl.Series:
-    """With null for a gap. NA is none for a model that knows it as a level."""
+    """With null for a gap. A text such as NA stays if the model knows it as a level."""
     levels = set(map(match_key, feature.known_levels))
     return cleaned(cells, {gap for gap in gap_texts(options) if match_key(gap) not in levels})
 

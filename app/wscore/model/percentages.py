@@ -8,7 +8,7 @@ from wscore.model.features import Feature
 from wscore.tabular.numbers import rescaled
 from wscore.tabular.options import Percent
 
-# Fewer plain values than this may all be tiny by chance.
+# Fewer plain values than this may look off by chance, unless they are far outside the range.
 _ENOUGH_VALUES = 10
 
 
@@ -32,7 +32,8 @@ def check_units(values: pl.Series, read_as: Percent | None, feature: Feature) ->
             "`read.percent` to 'fraction' if 12.5% means 0.125, or to 'points' if it means 12.5.",
         )
     is_off = too_high if feature.percent == "fraction" else too_low
-    if feature.percent and is_off and len(values) >= _ENOUGH_VALUES:
+    is_far = middle > 3 * high or 3 * upper < (feature.low or 0)
+    if feature.percent and is_off and (is_far or len(values) >= _ENOUGH_VALUES):
         learnt = 12.5 if feature.percent == "points" else 0.125
         raise Invalid.at(
             feature.name,

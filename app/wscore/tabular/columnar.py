@@ -70,7 +70,8 @@ def _checked() -> Iterator[None]:
 
 def _source(schema: pa.Schema, batches: Callable[[], Batches], layout: Layout) -> Source:
     """The index of a pandas frame comes first."""
-    saved = (schema.pandas_metadata or {}).get("index_columns", ["__index_level_0__"])
+    from_pandas = schema.pandas_metadata or {}
+    saved = from_pandas.get("index_columns", ["__index_level_0__"])
     index = [at for at, name in enumerate(schema.names) if name in saved]
     order = index + [at for at in range(len(schema)) if at not in index]
     # pandas saves an index that counts up as its start and step alone.
@@ -93,7 +94,12 @@ def _source(schema: pa.Schema, batches: Callable[[], Batches], layout: Layout) -
     levels = positions(len(ranges) + len(index))
     wanted = (name or "index" for name in names[: len(levels)])
     names[: len(levels)] = unique_names(wanted, names[len(levels) :])
-    declared = dict.fromkeys(levels, Declared(is_index=True))
+    described = from_pandas.get("columns", [])
+    categories = {each["name"] for each in described if each["pandas_type"] == "categorical"}
+    declared = {
+        at: Declared(is_index=at in levels, is_category=name in categories)
+        for at, name in zip(positions(len(names)), names, strict=True)
+    }
     return Source(column_names(names), chunks, layout, declared=declared)
 
 

@@ -65,20 +65,20 @@ def without_objects(frame: pl.DataFrame) -> pl.DataFrame:
 def as_file(data: Data, scratch: Path) -> Path:
     """A path stays as it is; anything else is written into `scratch`."""
     if isinstance(data, str | os.PathLike):
-        return Path(data)
+        return Path(data).expanduser()
     path = scratch / "data"
     if is_rows(data):
         path.write_text("\n".join(json.dumps(row, default=str) for row in plain_rows(data)))
         return path
     if isinstance(data, Table):
         data = pl.concat(data.chunks([column.name for column in data.columns]))
+    kinds = "Give a path, a list of dictionaries, or a pandas, polars or Arrow frame"
+    if not hasattr(data, "__arrow_c_stream__") or getattr(data, "ndim", 2) != 2:
+        raise Invalid(f"{kinds}, not a {type(data).__name__}.")
     try:
         table = pa.table(_with_one_type_each(data))
     except (pa.ArrowException, TypeError, ValueError) as error:
-        raise Invalid(
-            "Give a path, a list of rows, or a frame with one type in each column: "
-            f"{error.args[-1]}."
-        ) from error
+        raise Invalid(f"{kinds} with one type in each column: {error.args[-1]}.") from error
     with pa.ipc.new_file(path, table.schema) as writer:
         writer.write_table(table.unify_dictionaries())
     return path
@@ -86,7 +86,7 @@ def as_file(data: Data, scratch: Path) -> Path:
 
 def _with_one_type_each(frame: Any) -> Any:
     """A pandas column may mix 1, 2 and "3+", or hold intervals as categories. Those become text."""
-    if not hasattr(frame, "iloc") or frame.ndim != 2:
+    if not hasattr(frame, "iloc"):
         return frame
     frame = frame.copy(deep=False)
     for at, (_, cells) in enumerate(frame.items()):

@@ -40,7 +40,12 @@ Spelling = Numbers | Dates | Text
 
 
 def gap_texts(options: ReadOptions) -> set[str]:
-    gaps = _GAPS if options.missing is None else options.missing
+    listed = options.missing
+    gaps = (
+        _GAPS
+        if listed is None
+        else [*listed, *map(str.capitalize, listed), *map(str.title, listed)]
+    )
     return {"", *(case for gap in gaps for case in (gap, gap.lower(), gap.upper()))}
 
 
@@ -114,5 +119,5 @@ def _as_text(text: pl.Series, strays: pl.Series) -> Text | None:
 
 def are_bands(strays: Counter[str], distinct_numbers: int) -> bool:
     """Whether texts among numbers are levels of a category, as 3+ is beside 0, 1 and 2."""
-    repeated = all(rows >= 3 and any(map(str.isdigit, stray)) for stray, rows in strays.items())
+    repeated = any(rows >= 3 and any(map(str.isdigit, stray)) for stray, rows in strays.items())
     return repeated and distinct_numbers <= 20

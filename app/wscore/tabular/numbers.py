@@ -81,6 +81,8 @@ def _split_unit(text: pl.Series) -> tuple[pl.Series, pl.Series]:
     bare = text.str.replace(before, "${1}").str.replace(after, "${2}")
     # 3.030,- is a price with no cents.
     bare = bare.str.replace(r"([0-9][.,])[-—]{1,2}(\)?)$", "${1}00${2}")
+    # Excel's accounting format shows zero as $ -.
+    bare = bare.set((bare == "-") & unit.is_not_null() & (unit != "%"), "0")
     return bare.str.replace(r"^\((.+)\)$|^([^-]+)-$", "-${1}${2}"), unit
 
 
@@ -114,13 +116,16 @@ def survey(text: pl.Series, *, point_may_group: bool) -> Survey:
         # A typo or two cannot turn a column of 1,234 into decimals.
         if 20 * votes.total() < len(unsure):
             votes.clear()
-        # 1,200 beside 750 is thousands: no format of decimals pads the one and not the other.
-        hundreds = bare.filter(bare.str.contains(r"^-?[1-9][0-9]{2}$")).n_unique()
-        if hundreds and unsure.str.contains(",..0$").any():
+        # 1,200 beside 750 is thousands: a format with three decimals would write 750,000.
+        hundreds = bare.filter(bare.str.contains(r"^-?[1-9][0-9]{2}$")).unique()
+        if len(hundreds) and unsure.str.contains(",..0$").any():
             votes["."] += len(unsure)
         pointed = unsure.filter(unsure.str.contains(".", literal=True))
-        is_padded = point_may_group and hundreds and pointed.str.contains("0$").any()
+        is_padded = len(hundreds) and pointed.str.contains("0$").any()
         # Where a point is usually decimal, it takes more: 999 may be a code.
-        if is_padded or (hundreds >= 3 and not votes["."]):
+        is_clear = len(hundreds) >= 3 or (
+            is_padded and len(pointed) >= 10 and not hundreds.str.contains("99.|888|777").all()
+        )
+        if (is_padded and point_may_group) or (is_clear and not votes["."]):
             votes[","] += len(pointed)
     return Survey(text.filter(~point & ~comma), +votes, unit)

@@ -7,6 +7,7 @@ from pydantic import Field, field_validator
 
 from wscore.limits import MAX_COLUMNS
 from wscore.schema import Name, Schema
+from wscore.tabular.labels import label_of
 
 ColumnType = Literal["number", "text", "date"]
 Decimal = Literal[".", ","]
@@ -48,6 +49,13 @@ class ReadOptions(Schema):
     """The texts that mean a gap, in place of the usual ones. An empty cell is always a gap."""
     types: dict[Name, ColumnType] = Field(default_factory=dict, max_length=MAX_COLUMNS)
     """The type of each named column."""
+
+    @field_validator("missing", mode="before")
+    @classmethod
+    def _codes_as_text(cls, codes: object) -> object:
+        if not isinstance(codes, list):
+            return codes
+        return [label_of(code) if type(code) in (int, float) else code for code in codes]
 
     @field_validator("encoding")
     @classmethod

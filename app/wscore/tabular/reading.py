@@ -1,4 +1,4 @@
-"""The one reader: a file, or JSON rows, to a `Table`."""
+"""The one reader: a file to a `Table`."""
 
 import hashlib
 import re
@@ -14,6 +14,7 @@ import polars as pl
 from wscore.errors import Fault, Invalid, listing
 from wscore.tabular.column_types import Misfits, TypeConverter
 from wscore.tabular.dates import READ_DAY_FIRST, Dates
+from wscore.tabular.footers import MOST_NOTES
 from wscore.tabular.formats import open_source
 from wscore.tabular.identifiers import with_identifiers
 from wscore.tabular.inference import Spelling, Text
@@ -22,12 +23,9 @@ from wscore.tabular.numbers import Numbers
 from wscore.tabular.options import ColumnType, Layout, ReadOptions
 from wscore.tabular.parquet_chunks import ParquetChunks, pack
 from wscore.tabular.prefetch import one_ahead
-from wscore.tabular.rows import table_from_rows
-from wscore.tabular.source import FLAW, LINE, Declared, Source, fits_in_a_cell
+from wscore.tabular.source import FLAW, LINE, Declared, Source, fits_in_a_cell, positions
 from wscore.tabular.summary import ColumnSummarizer
 from wscore.tabular.table import Column, Table
-
-__all__ = ["read_table", "table_from_rows"]
 
 _MOST_FAULTS = 20
 
@@ -116,10 +114,10 @@ def _kinds(
             code="unknown_column",
         )
     imposed = {match_key(name): kind for name, kind in options.types.items()}
-    kinds = {
-        str(position): imposed.get(key)
-        for position, key in enumerate(keys)
-        if fits_in_a_cell(first[str(position)].dtype)
+    kinds: dict[str, ColumnType | None] = {
+        at: imposed.get(key, "text" if source.about(at).is_category else None)
+        for at, key in zip(positions(len(keys)), keys, strict=True)
+        if fits_in_a_cell(first[at].dtype)
     }
     # Mere row numbers are left out.
     is_unnamed = re.fullmatch(r"column_1|unnamed: 0|index", keys[0]) and keys[0] not in imposed
@@ -154,18 +152,16 @@ class _Pass:
 
     def pieces(self, chunks: Iterator[tuple[pl.DataFrame, float]]) -> Iterator[bytes]:
         converter = self._converter
-        for chunk, _ in chunks:
+        for chunk, share in chunks:
+            refusal = partial(_refusal, chunk, self.rows + 1, share == 1)
             if FLAW in chunk.columns and chunk[FLAW].count():
                 rows = chunk[FLAW].is_not_null().arg_true().head(_MOST_FAULTS)
-                raise _refusal(
-                    [(row, None, chunk[FLAW][row]) for row in rows], chunk, self.rows + 1
-                )
+                raise refusal([(row, None, chunk[FLAW][row]) for row in rows])
             typed, misfits = converter.convert(chunk)
             if misfits:
                 if converter.learn(chunk, misfits):
                     return
-                found = _complaints(chunk, misfits, self._source, converter)
-                raise _refusal(found, chunk, self.rows + 1)
+                raise refusal(_complaints(chunk, misfits, self._source, converter))
             for cells in typed:
                 self._summarizers[cells.name].add(cells)
                 if cells.null_count():
@@ -194,8 +190,10 @@ def _complaints(
     ]
 
 
-def _refusal(found: list[tuple[int, str | None, str]], chunk: pl.DataFrame, first: int) -> Invalid:
-    """`found` holds the position in the chunk, the field and the complaint."""
+def _refusal(
+    chunk: pl.DataFrame, first: int, is_last: bool, found: list[tuple[int, str | None, str]]
+) -> Invalid:
+    """`first` is the chunk's first row. `found` holds a position in it, a field and a complaint."""
     faults = []
     for row, field, complaint in found:
         line = f" (line {chunk[LINE][row]} of the file)" if LINE in chunk.columns else ""
@@ -203,6 +201,8 @@ def _refusal(found: list[tuple[int, str | None, str]], chunk: pl.DataFrame, firs
     detail = faults[0].message
     if faults[0].row == 1 and LINE in chunk.columns:
         detail += " If that line is the header, set `read.header_row`."
+    elif is_last and LINE in chunk.columns and chunk.height - found[0][0] <= MOST_NOTES:
+        detail += " If the data ends above that line, set `read.footer_rows`."
     return Invalid(detail, code="bad_value" if found[0][1] else "bad_row", errors=faults)
 
 

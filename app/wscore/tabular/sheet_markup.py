@@ -23,6 +23,8 @@ class Markup:
     percent_cells: Counter[int] = field(default_factory=Counter)
     # For each column, the first row whose formula has no stored value.
     not_calculated: dict[int, int] = field(default_factory=dict)
+    # The rows with a formula that sums up its own column, such as SUM or AVERAGE.
+    summary_rows: set[int] = field(default_factory=set)
 
 
 def percent_formats(custom: Mapping[int, str]) -> set[int]:

@@ -31,6 +31,8 @@ class Declared:
     # It is the index of a pandas frame, or the row names of an R table.
     is_index: bool = False
     is_weight: bool = False
+    # It is a pandas category, whose levels may be numbers.
+    is_category: bool = False
     # Codes that mean a gap, and have been made gaps.
     gaps: Sequence[str] = ()
 

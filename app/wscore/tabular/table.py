@@ -34,7 +34,7 @@ class Column(Schema):
     """Whether the file saves it as the weight of each row, which training then uses."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Table:
     columns: list[Column]
     row_count: int
@@ -49,6 +49,10 @@ class Table:
     blob_id: str | None = None
     # A workbook's sheets; `layout` names the one that was read.
     sheets: list[str] | None = None
+
+    def __repr__(self) -> str:
+        names = listing(column.name for column in self.columns)
+        return f"<wscore.Table: {self.row_count:,} rows of {names}>"
 
     def column(self, name: str, option: str) -> Column:
         """The column that the request's `option` names, in any letter case."""

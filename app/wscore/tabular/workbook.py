@@ -3,7 +3,7 @@
 import io
 import struct
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -15,17 +15,17 @@ import polars as pl
 
 from wscore.errors import Invalid, TooLarge, listing
 from wscore.tabular.compression import check_expansion
+from wscore.tabular.footers import left_out_note
 from wscore.tabular.header import HEAD_ROWS, Row, find_header, index_width
-from wscore.tabular.labels import match_key
 from wscore.tabular.numbers import AMBIGUOUS, PLAIN_NUMBER, rescaled
 from wscore.tabular.options import Layout, ReadOptions
 from wscore.tabular.sheet_markup import Markup, ods_markup, xls_markup
+from wscore.tabular.sheets import Sheet, choose_sheet
 from wscore.tabular.source import (
     LINE,
     MAX_CELLS_IN_MEMORY,
     Declared,
     Source,
-    check_fits_in_memory,
     column_names,
     damaged,
     sliced,
@@ -37,68 +37,6 @@ Format = Literal["xlsx", "xlsb", "xls", "ods"]
 
 _MAX_UNPACKED_BYTES = 60 * MAX_CELLS_IN_MEMORY
 _MARKS: dict[str, Format] = {"workbook.xml": "xlsx", "workbook.bin": "xlsb", "content.xml": "ods"}
-# A cover, or a list of the columns' meanings, has at most this many rows.
-_MOST_COVER_ROWS = 200
-
-
-class _Sheet:
-    def __init__(self, book: fastexcel.ExcelReader, name: str, markup: Markup) -> None:
-        self._book, self.name, self.markup = book, name, markup
-        sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-        check_fits_in_memory(sheet.height, sheet.width)
-        self.is_visible = sheet.visible == "visible"
-        # fastexcel starts at the first column that holds anything.
-        self.first_column = sheet.selected_columns[0].absolute_index if sheet.width else 0
-        self.text = self.filled(sheet.to_polars(), across_from=None)
-
-    def load(self, dtype: fastexcel.DType, header_row: int) -> pl.DataFrame:
-        """The rows below the header."""
-        sheet = self._book.load_sheet(self.name, header_row=None, skip_rows=0, dtypes=dtype)
-        return self.filled(sheet.to_polars(), header_row).slice(header_row)
-
-    def filled(self, cells: pl.DataFrame, across_from: int | None) -> pl.DataFrame:
-        """With a merged cell's value in each row that it covers.
-
-        From the row `across_from` it also fills each named column, unless it is alone in its row
-        as a title or note is.
-        """
-        copies: dict[tuple[int, int], dict[int, int]] = {}
-        uncovered = cells.height * cells.width
-        for top, left, bottom, right in self.markup.merged:
-            left, right = left - self.first_column, min(right - self.first_column, cells.width - 1)
-            if not (0 <= left < cells.width and 0 <= top < cells.height):
-                continue
-            rows = dict.fromkeys(range(top, min(bottom + 1, cells.height)), top)
-            if (uncovered := uncovered - len(rows) * (right + 1 - left)) < 0:
-                raise damaged()  # The ranges overlap.
-            for column in range(left, right + 1):
-                if column == left or self._fills_across(top, column, across_from):
-                    copies.setdefault((left, column), {}).update(rows)
-        columns = cells.get_columns()
-        for (source, target), rows in copies.items():
-            values = cells.to_series(source).gather(list(rows.values()))
-            columns[target] = columns[target].clone().scatter(list(rows), values)
-        return pl.DataFrame(columns)
-
-    def _fills_across(self, row: int, column: int, header_row: int | None) -> bool:
-        if not header_row or row < header_row or self.text[header_row - 1, column] is None:
-            return False
-        return sum(cell is not None for cell in self.text.row(row)) > 1
-
-    @property
-    def size(self) -> int:
-        return sum(column.count() for column in self.text)
-
-    @property
-    def is_table(self) -> bool:
-        return self.is_visible and sum(column.count() > 1 for column in self.text) > 1
-
-    @property
-    def may_be_cover(self) -> bool:
-        """Short, and with only two columns or no column of numbers."""
-        columns = [column.drop_nulls() for column in self.text if column.count() > 1]
-        numeric = (2 * c.cast(pl.Float64, strict=False).count() > len(c) for c in columns)
-        return self.text.height <= _MOST_COVER_ROWS and (len(columns) <= 2 or not any(numeric))
 
 
 def open_workbook(path: Path, options: ReadOptions) -> Source:
@@ -107,7 +45,8 @@ def open_workbook(path: Path, options: ReadOptions) -> Source:
         head = sheet.text.head(HEAD_ROWS).rows()
         header_row = find_header(head, options.header_row)
         header = head[header_row - 1] if header_row else (None,) * sheet.text.width
-        _check_calculated(sheet, header, header_row)
+        end = sheet.end_of_data(header_row)
+        _check_calculated(sheet, header, range(header_row, end))
         kept = list(_columns(sheet, header, header_row, options))
     titles = [title for title, _, _ in kept]
     levels = index_width(titles)
@@ -118,6 +57,9 @@ def open_workbook(path: Path, options: ReadOptions) -> Source:
     }
     frame = frame.with_row_index(LINE, header_row + 1)
     notes = []
+    if options.footer_rows is None and end < sheet.text.height:
+        frame = frame.head(end - header_row)
+        notes.append(left_out_note(range(end + 1, sheet.text.height + 1)))
     if options.sheet is None and (others := [name for name in names if name != sheet.name]):
         notes.append(f"Read sheet {listing([sheet.name])}. Set `read.sheet` for {listing(others)}.")
     layout = Layout(format=format, sheet=sheet.name, header_row=header_row)
@@ -145,7 +87,7 @@ def _checked() -> Iterator[None]:
         raise
 
 
-def _open(path: Path, wanted: str | int | None) -> tuple[Format, list[str], _Sheet]:
+def _open(path: Path, wanted: str | int | None) -> tuple[Format, list[str], Sheet]:
     content = path.read_bytes()
     if not content.startswith(b"PK"):
         try:
@@ -153,7 +95,7 @@ def _open(path: Path, wanted: str | int | None) -> tuple[Format, list[str], _She
         except fastexcel.FastExcelError:
             message = "The file has a password, is damaged or is no workbook. Save it again."
             raise Invalid(message, code="unreadable_file") from None
-        sheet = _choose(book, wanted, lambda name: (xls_markup(content, name), None))
+        sheet = choose_sheet(book, wanted, lambda name: (xls_markup(content, name), None))
         return "xls", book.sheet_names, sheet
     archive = zipfile.ZipFile(io.BytesIO(content))
     format = _format_of(archive, len(content))
@@ -166,7 +108,7 @@ def _open(path: Path, wanted: str | int | None) -> tuple[Format, list[str], _She
         return xlsb_markup(archive, name) if format == "xlsb" else markups[name], None
 
     book = fastexcel.read_excel(content)
-    return format, book.sheet_names, _choose(book, wanted, inspect)
+    return format, book.sheet_names, choose_sheet(book, wanted, inspect)
 
 
 def _format_of(archive: zipfile.ZipFile, size: int) -> Format:
@@ -191,40 +133,10 @@ def _format_of(archive: zipfile.ZipFile, size: int) -> Format:
     return format
 
 
-def _choose(
-    book: fastexcel.ExcelReader,
-    wanted: str | int | None,
-    inspect: Callable[[str], tuple[Markup, bytes | None]],
-) -> _Sheet:
-    """The wanted sheet, or else the first visible table that is no cover for a larger one."""
-
-    def load(name: str) -> _Sheet:
-        markup, repaired = inspect(name)
-        return _Sheet(fastexcel.read_excel(repaired) if repaired else book, name, markup)
-
-    names = book.sheet_names
-    if wanted is None and names:
-        best = load(names[0])
-        for name in names[1:]:
-            if best.is_table and not best.may_be_cover:
-                break
-            best = max(best, load(name), key=lambda s: (s.is_visible, s.is_table, s.size))
-        return best
-    by_position = dict(enumerate(names, 1)).get(wanted) if isinstance(wanted, int) else None
-    key = match_key(wanted or 1)
-    if (found := by_position or next((n for n in names if match_key(n) == key), None)) is None:
-        raise Invalid.at(
-            "read.sheet",
-            f"`read.sheet` names {listing([wanted])}. Choose from {listing(names)}.",
-            code="unknown_sheet",
-        )
-    return load(found)
-
-
-def _check_calculated(sheet: _Sheet, header: Row, header_row: int) -> None:
+def _check_calculated(sheet: Sheet, header: Row, rows: range) -> None:
     names = dict(enumerate(header, sheet.first_column))
     for column, row in sheet.markup.not_calculated.items():
-        if row >= header_row and (name := names.get(column)):
+        if row in rows and (name := names.get(column)):
             raise Invalid.at(
                 name,
                 f"{listing([name])} holds formulas with no stored value, from line {row + 1}. Open "
@@ -234,7 +146,7 @@ def _check_calculated(sheet: _Sheet, header: Row, header_row: int) -> None:
 
 
 def _columns(
-    sheet: _Sheet, header: Row, header_row: int, options: ReadOptions
+    sheet: Sheet, header: Row, header_row: int, options: ReadOptions
 ) -> Iterator[tuple[str | None, pl.Series, bool]]:
     """The name and cells of each column that has either, and whether it is shown in percent."""
     texts, exact = sheet.filled(sheet.text, header_row), sheet.load("float", header_row)

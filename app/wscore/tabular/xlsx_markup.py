@@ -6,6 +6,7 @@ import re
 import zipfile
 from collections import Counter
 from functools import reduce
+from typing import NamedTuple
 from xml.etree import ElementTree
 
 from wscore.tabular.sheet_markup import Markup, linked_parts, percent_formats
@@ -20,6 +21,17 @@ _FAR_COLUMN = re.compile(rb' r="([A-Z]{2,3})[0-9]+"[^>]*(?<!/)>(?!</)')
 _NEW_ERROR = re.compile(
     rb"v>#(?:SPILL!|CALC!|FIELD!|BLOCKED!|CONNECT!|BUSY!|UNKNOWN!|PYTHON!|EXTERNAL!|GETTING_DATA)<"
 )
+# SUM(B2:B90), which gives its column, or the total of an Excel table: SUBTOTAL(109,[income]).
+_SUMMARY = re.compile(
+    rb"[A-Z.]+\((?:\d+,)?\$?([A-Z]{1,3})\$?\d+:\$?\1\$?\d+\)|SUBTOTAL\(\d+,\w*\[[^]]*\]\)"
+)
+
+
+class _Formula(NamedTuple):
+    row: int
+    column: int
+    value: bytes | None
+    is_summary: bool
 
 
 class XlsxParts:
@@ -59,23 +71,18 @@ class XlsxParts:
             styled = rb'<%bc (?=[^>]*\bs="(?:%b)")[^>]*?\br="([A-Z]{1,3})[^>]*(?<!/)>(?!</)'
             letters = Counter(re.findall(styled % (prefix, b"|".join(self._percent_styles)), xml))
             percent_cells.update({_column(letter): count for letter, count in letters.items()})
-        markup = Markup(merged, percent_cells, self._not_calculated(xml, prefix))
+        formulas = _formulas(xml, prefix)
+        summary_rows = {formula.row for formula in formulas if formula.is_summary}
+        markup = Markup(merged, percent_cells, self._not_calculated(formulas), summary_rows)
         repaired, errors = _NEW_ERROR.subn(b"v>#N/A<", xml)
         return markup, self._with(path, repaired) if errors else None
 
-    def _not_calculated(self, xml: bytes, prefix: bytes) -> dict[int, int]:
-        if b"<%bf" % prefix not in xml:
-            return {}
-        pattern = rb"<~c( [^>]*)><~f[^>]*(?:/>|>([^<]*)</~f>)(?:<~v>([^<]*))?"
+    def _not_calculated(self, formulas: list[_Formula]) -> dict[int, int]:
         empty: dict[int, int] = {}
         zero: dict[int, int] = {}
         calculated = set()
-        for attributes, formula, value in re.findall(pattern.replace(b"~", prefix), xml):
-            # A sum of its own column belongs to a row of totals, which is no data.
-            if not (place := _REFERENCE.search(attributes)) or _is_total(formula, place[1]):
-                continue
-            column, row = _column(place[1]), int(place[2]) - 1
-            if not value and b't="str"' not in attributes:
+        for row, column, value, _ in formulas:
+            if value is None:
                 empty.setdefault(column, row)
             elif value == b"0" and self._stores_zeros:
                 zero.setdefault(column, row)
@@ -90,8 +97,18 @@ class XlsxParts:
         return copy.getvalue()
 
 
-def _is_total(formula: bytes, letters: bytes) -> bool:
-    return bool(re.match(rb"(SUM|AVERAGE|SUBTOTAL)\((\d+,)?\$?%b\$?\d" % letters, formula))
+def _formulas(xml: bytes, prefix: bytes) -> list[_Formula]:
+    if b"<%bf" % prefix not in xml:
+        return []
+    pattern = rb"<~c( [^>]*)><~f[^>]*(?:/>|>([^<]*)</~f>)(?:<~v>([^<]*))?"
+    formulas = []
+    for attributes, text, value in re.findall(pattern.replace(b"~", prefix), xml):
+        if place := _REFERENCE.search(attributes):
+            stored = value if value or b't="str"' in attributes else None
+            summary = _SUMMARY.fullmatch(text)
+            is_summary = summary is not None and summary[1] in (place[1], None)
+            formulas.append(_Formula(int(place[2]) - 1, _column(place[1]), stored, is_summary))
+    return formulas
 
 
 def _column(letters: bytes) -> int:

@@ -14,8 +14,8 @@ from wscore.server.jobs.task_context import TaskContext
 from wscore.tabular.identifiers import with_identifiers
 from wscore.tabular.options import ReadOptions
 from wscore.tabular.parquet_chunks import ParquetChunks, pack
-from wscore.tabular.reading import read_table, table_from_rows
-from wscore.tabular.rows import Rows
+from wscore.tabular.reading import read_table
+from wscore.tabular.rows import Rows, table_from_rows
 from wscore.tabular.table import Table
 
 
