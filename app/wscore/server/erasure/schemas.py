@@ -1,9 +1,8 @@
-from datetime import datetime
 from typing import Self
 
 from pydantic import Field, StrictBool, model_validator
 
-from wscore.schema import Name, Schema
+from wscore.schema import Moment, Name, Schema
 
 
 class Erasure(Schema):
@@ -11,7 +10,7 @@ class Erasure(Schema):
 
     reference: Name | None = None
     """That of a whole decision, or of rows in batches and files."""
-    before: datetime | None = None
+    before: Moment | None = None
     dry_run: StrictBool = False
     """Whether only to count what would be erased."""
 
