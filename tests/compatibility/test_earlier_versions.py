@@ -2,12 +2,19 @@
 
 import gzip
 import json
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+from alembic import command
+from alembic.config import Config
+from sqlalchemy import MetaData, insert, select
 
+from tests.server.operations.test_backups import contents
 from tests.servers import wscore
 from tests.shortcuts import ok, score
+from wscore.server.db.database import Database
+from wscore.server.db.migrate import MIGRATIONS, migrate, revision
 
 VERSIONS = sorted(path.parent for path in Path(__file__).parent.glob("*/expected.json"))
 each_version = pytest.mark.parametrize("folder", VERSIONS, ids=lambda folder: folder.name)
@@ -79,6 +86,26 @@ def test_an_earlier_record_reads_and_replays_and_its_queued_jobs_finish(folder, 
         assert "features" in last["request"] and "class" in last["response"]
     # On a processor that rounds differently, nothing is identical to the last bit.
     assert file["identical"] or not all(replay["identical"] for replay in others)
+
+
+@each_version
+@pytest.mark.parametrize("database_kind", ["postgres"])
+def test_postgres_is_migrated_in_place_to_the_same_rows_as_sqlite(folder, empty_db, tmp_path):
+    (file := tmp_path / "old").write_bytes(gzip.decompress((folder / "in_use.gz").read_bytes()))
+    with closing(Database.at(file)) as frozen:
+        with frozen.read() as source, empty_db.write() as target:
+            config = Config(attributes={"connection": target})
+            config.set_main_option("script_location", str(MIGRATIONS))
+            command.upgrade(config, revision(source))
+            (old := MetaData()).reflect(target, only=lambda name, _: name != "alembic_version")
+            for table in old.sorted_tables:
+                for row in source.execute(select(table)):
+                    target.execute(insert(table), row._asdict())
+        migrate(frozen)
+        migrate(empty_db)
+        migrated = contents(empty_db)
+        assert migrated["decisions"] and migrated["outcomes"] and migrated["jobs"]
+        assert migrated == contents(frozen)
 
 
 @each_version

@@ -14,7 +14,7 @@ from wscore.errors import Conflict, Invalid
 from wscore.limits import MIB
 from wscore.server.db import blobs
 from wscore.server.db.database import Database
-from wscore.server.db.tables import keys, metadata
+from wscore.server.db.tables import events, keys, metadata
 from wscore.server.demo.data import as_csv
 from wscore.server.keys import service
 from wscore.server.keys.schemas import KeyCreate
@@ -83,6 +83,7 @@ def test_a_damaged_or_foreign_file_restores_nothing(db, tmp_path):
     service.create(db, KeyCreate(name="form", scopes=["score"]))
     back_up(db, whole := tmp_path / "whole")
     db.execute(keys.delete())
+    db.execute(events.delete())
     (tmp_path / "cut").write_bytes(whole.read_bytes()[:-5000])
     (tmp_path / "halved").write_bytes(whole.read_bytes()[: 8 << 14])
     (tmp_path / "text").write_text("a,b\n1,2\n" * 100)
