@@ -21,6 +21,7 @@ BENCHMARKS = (
     "interference",
     "floods",
     "routes",
+    "scaling",
 )
 # MLServer needs an older FastAPI than the other peers, so it gets an environment of its own.
 PEERS = {

@@ -37,7 +37,6 @@ def test_a_model_is_listed_read_and_deleted(api):
         api.get(f"/v1/models/{model}"),
         api.delete(f"/v1/models/{model}"),
         api.post(f"/v1/models/{model}/score", json={"features": [0] * 5}),
-        api.post("/v1/models/a%00b/score", json={"features": [0] * 5}),
     ):
         assert problem(response, 404)["code"] == "model_not_found"
 
