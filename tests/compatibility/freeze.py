@@ -7,6 +7,7 @@ The data is synthetic.
 import gzip
 import json
 import tempfile
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pyarrow as pa
@@ -20,6 +21,13 @@ from wscore.version import __version__
 MODELS = {
     "scorecard": {"bad_class": "bad", "encoding": "woe"},
     "quadratic": {"method": "quadratic", "features": ["age", "income"], "ignore": []},
+    "policy": {
+        "bad_class": "bad",
+        "interactions": [["debt_to_income", "housing"]],
+        "fields": {"late_payments": {"special": [3], "label": "Arrears"}},
+        "rules": [{"feature": "age", "below": 30, "outcome": "refer", "text": "Under 30"}],
+        "unseen": "refer",
+    },
 }
 
 
@@ -100,7 +108,7 @@ def fill_odd_cells(server):
     ) as writer:
         writer.write_table(table)
     answers = [
-        api.post(f"{path}/score", json={"features": rows[3]}),
+        api.post(f"{path}/score", json={"features": usual[0] | {"housing": " RENT "}}),
         api.post(f"{path}/score/batch", json={"rows": rows}),
         api.post(f"{path}/score/batch", content=arrow.getvalue().to_pybytes()),
         api.post(
@@ -114,6 +122,36 @@ def fill_odd_cells(server):
         "file": [ids[3], as_csv(rows).decode()],
         "applicants": ok(api.get(f"{path}/drift"))["applicants"],
     }
+
+
+def fill_references(server):
+    """Rows on record by their own references, one erased and one reviewed; a dataset's job."""
+    api, loans = server.client, {"file": ("loans.csv", as_csv(LOANS[:60]))}
+    ok(api.put("/v1/aliases/loans", json={"model_id": loans_model(api, **MODELS["policy"])}))
+    path, by_id = "/v1/models/loans", {"reference_column": "id"}
+    rows = [row | {"id": f"B-{number}"} for number, row in enumerate(APPLICANTS, 1)]
+    answers = [
+        api.post(f"{path}/score/batch", json={"rows": rows} | by_id),
+        api.post(f"{path}/score/file", files=loans, data=by_id),
+    ]
+    ids = [answer.raise_for_status().headers["x-decision-id"] for answer in answers]
+    assert api.post(f"{path}/score", json={"features": {}}).status_code == 422
+    for reference in ("B-2", "000002"):
+        ok(api.post("/v1/decisions/erase", json={"reference": reference}))
+    ok(api.post("/v1/outcomes", json={"outcomes": [{"reference": "B-3", "class": "bad"}]}))
+    review = {"row": 1, "outcome": "approve", "reason": "The income was confirmed."}
+    ok(api.post(f"/v1/decisions/{ids[0]}/review", json=review))
+    limits = {"aliases": ["loans"], "expires_at": "2100-01-01T00:00:00Z"}
+    ok(api.post("/v1/keys", json={"name": "form", "scopes": ["score"]} | limits))
+    dataset = {"dataset_id": ok(api.post("/v1/datasets", files=loans))["id"]}
+    queued = ok(api.post(f"{path}/score/dataset", json=dataset | by_id))["id"]
+
+    before = f"before={datetime.now(UTC):%Y-%m-%dT%H:%M:%S.%fZ}"
+    lists = [f"/v1/{name}" for name in ("decisions", "referrals", "events")]
+    pages = [f"{page}?{before}" for page in (*lists, f"{path}/drift", f"{path}/performance")]
+    pages += [f"/v1/decisions?{before}&reference={name}" for name in ("B-2", "B-3", "000003")]
+    pages += ["/v1/keys", *(f"/v1/decisions/{id_}" for id_ in ids)]
+    return {"pages": {page: ok(api.get(page)) for page in pages}, "queued": queued}
 
 
 def freeze(fill, database, expected, **settings):
@@ -132,6 +170,8 @@ def main():
     freeze(lambda server: fill(server, folder), folder / "database.gz", folder / "expected.json")
     freeze(fill_in_use, folder / "in_use.gz", folder / "in_use.json", WSCORE_JOB_SLOTS="0")
     freeze(fill_odd_cells, folder / "odd_cells.gz", folder / "odd_cells.json")
+    references = (folder / "references.gz", folder / "references.json")
+    freeze(fill_references, *references, WSCORE_JOB_SLOTS="0")
 
 
 if __name__ == "__main__":

@@ -123,6 +123,16 @@ def test_cells_are_replayed_and_monitored_as_they_were_first_read(folder, upgrad
     assert api.post(f"{model}/score/file", **again).headers["x-decision-id"] == file_id
 
 
+@pytest.mark.parametrize("folder", VERSIONS[1:], ids=lambda folder: folder.name)
+def test_references_reviews_and_events_read_as_they_did(folder, upgraded):
+    """Version 0.1.0 had none of these."""
+    api, expected = upgraded(folder / "references.gz"), expected_of(folder, "references")
+    for page, answer in expected["pages"].items():
+        assert_holds(ok(api.get(page)), answer)
+    job = ok(api.get(f"/v1/jobs/{expected['queued']}", params={"wait": 80}))
+    assert (job["status"], job["result"]["row_count"]) == ("succeeded", 60)
+
+
 @each_version
 def test_an_earlier_database_opens_and_scores_the_same(folder, upgraded):
     api, expected = upgraded(folder / "database.gz"), expected_of(folder)
