@@ -36,7 +36,7 @@ Moment = Annotated[datetime, AfterValidator(lambda time: time.replace(tzinfo=tim
 
 @dataclass(frozen=True)
 class Within:
-    """The range of a computed number. It is checked in imported files, not in our own results."""
+    """The range of a computed number. It is checked only in imported files."""
 
     low: float
     high: float

@@ -1,1 +1,1 @@
-"""Models that leave as PMML or SQL."""
+"""Exporting models as PMML or SQL."""

@@ -1,4 +1,4 @@
-"""The forms in which a model can leave."""
+"""The formats in which a model can be exported."""
 
 from typing import Literal
 

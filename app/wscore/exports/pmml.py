@@ -31,7 +31,7 @@ def as_pmml(model: ModelFile) -> str:
     if odd := [ascii(text)[1:-1] for text in texts if _NOT_IN_XML.search(text)]:
         raise not_exportable(f"The model has {listing(odd)}, with a character that XML forbids.")
     answer = results(document, names)
-    # All fields share one set of names, so those made here start as no input does.
+    # All fields share one namespace, so generated names get a prefix that no input has.
     prefix = "wscore:"
     while any(name.startswith(prefix) for name in names):
         prefix += ":"

@@ -140,7 +140,7 @@ def _spell(formula: Formula) -> str:
             texts = (f"CASE WHEN {met} THEN {_spell(t)} || ' ' ELSE '' END" for met, t in pairs)
             return f"rtrim({' || '.join(texts)})"
         case ("min", *values):
-            # After a first row that names no column, both databases say `column1`.
+            # Both databases name a VALUES column `column1`, if the first row gives it no name.
             listed = ", ".join(f"({_spell(value)})" for value in (None, *values))
             return f"(SELECT min(column1) FROM (VALUES {listed}) AS each_value)"
         case ("max", *values):

@@ -118,7 +118,10 @@ class ApplicantFile:
         return Chunk(pl.DataFrame({at: columns.get(at, chunk[at]) for at in own}), faults)
 
     def _fault(self, at: str, cell: str) -> Fault | None:
-        """For text that is no number, unless the model takes it. The reader knows the remedy."""
+        """The fault for text in a number column, unless the model takes that text.
+
+        The file's reader words the message, since it knows which option would help.
+        """
         faults: list[Fault] = []
         self._readers[at].read_or_note(cell, None, faults)
         message = self._converter.complaint(at, self.inputs[at].name, cell)
@@ -131,7 +134,7 @@ def _check_marks(cells: pl.Series, values: pl.Series, feature: Feature, separato
     if not marked.any() or not cells.filter(marked).str.contains(AMBIGUOUS).all():
         return
     middle = values.filter(marked).abs().median()
-    # Between commas a point is nearly always decimal.
+    # In a comma-separated file a point is nearly always the decimal mark.
     below = min(feature.low or 0, 1000) if separator == "," else 1000
     if isinstance(middle, float) and middle < below and 1000 * middle <= (feature.high or 0):
         raise Invalid.at(

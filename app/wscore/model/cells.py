@@ -135,7 +135,7 @@ class CellReader:
 
 def _forgiving(read: Callable[[Any], float]) -> Callable[[Any], float]:
     def forgiving(cell: Any) -> float:
-        # The record could not show these as they were sent.
+        # Refused, since the record could not show such values as they were sent.
         if isinstance(cell, list | dict) or (isinstance(cell, float) and not isfinite(cell)):
             raise ValueError
         try:

@@ -1,4 +1,4 @@
-"""What the `check` methods of a model's types are made of. They run when a file is imported."""
+"""Checks shared by the `check` methods of a model's types, which run when a file is imported."""
 
 from collections.abc import Iterable
 from functools import cache
@@ -21,7 +21,7 @@ def require(holds: object, field: str, must: str) -> None:
 
 
 def check_values(value: Any, field: str = "", within: Within = _USUAL) -> None:
-    """Sizes and ranges, wherever in the file they are."""
+    """Check the sizes and ranges of values, at any depth in the file."""
     if isinstance(value, Schema):
         for name, item in value:
             own = _ranges(type(value)).get(name, _USUAL)

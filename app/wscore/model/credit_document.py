@@ -86,7 +86,7 @@ class Credit(Schema):
 
     @property
     def thresholds(self) -> tuple[float, float]:
-        """The two cut-offs, parted a little: whole points often fall on one, but for rounding."""
+        """The two cut-offs, moved slightly apart so that rounding cannot decide a total on one."""
         slack = 1e-11 * self.coded
         return self.approve_below * (1 - slack), self.decline_above * (1 + slack)
 

@@ -23,8 +23,8 @@ class _StepTables:
     def __init__(self, terms: dict[int, StepsTerm]) -> None:
         self._columns = np.array(list(terms))
         self._each = [(at, edges_of(term), np.array(term.values)) for at, term in terms.items()]
-        # Complex numbers sort by their real part first, so one search can serve every term. The
-        # infinite edge that ends each term's keeps the edges and the values in step.
+        # Complex numbers sort by their real part first, so one search can serve every term. Each
+        # term's edges end with an infinite one, which keeps edges and values aligned.
         self._edges = np.array(
             [complex(at, edge) for at, edges, _ in self._each for edge in (*edges, np.inf)]
         )

@@ -16,7 +16,7 @@ from wscore.schema import Name, Schema
 
 
 class ModelFile(Schema):
-    """A model as it travels between installations."""
+    """A model as it is exported and imported."""
 
     name: Name | None = None
     exported_id: Name | None = None

@@ -21,9 +21,9 @@ _MOST_FAULTS = 20
 
 class Inputs:
     def __init__(self, document: ModelDocument, *, is_legacy: bool = False) -> None:
-        """Version 0.1.0 checked no dropped number, and cast single precision to double as it was.
+        """`is_legacy` reads cells as 0.1.0 did, so that its decisions replay.
 
-        Its decisions are read back that way, with `is_legacy`.
+        That version checked no dropped number, and cast single precision straight to double.
         """
         features, self.is_legacy = document.features, is_legacy
         self.strict = document.credit is not None and not is_legacy

@@ -38,7 +38,7 @@ _STATUS_COLOURS = {"stable": BLUE, "moderate": _AMBER, "major": RED, "too_few_ap
 class LiveModel:
     model: Model
     timeline: Timeline
-    # Of the `recent_months`. None for a model that was not trained on rows.
+    # Drift over the `recent_months`. None for a model that was not trained on rows.
     drift: Drift | None
     realised: Realised
 

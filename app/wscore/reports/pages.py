@@ -82,7 +82,7 @@ def model_page(model: Model, origin: Sequence[str] = ()) -> str:
         for number, field in enumerate(fields[:MOST_FIELD_CHARTS])
         if fields[0].cases
     )
-    # These two are left to the chart routes: the first is drawn for each field instead.
+    # Only the chart routes serve these two. The report draws the first once for each field.
     left_out = ("field", "canonical") if credit else ()
     charts = {name: each for name, each in model_charts.CHARTS.items() if name not in left_out}
     return _TEMPLATES.get_template("model.html").render(

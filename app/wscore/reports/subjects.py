@@ -24,7 +24,7 @@ class Model:
 
     @property
     def findings(self) -> list[Finding]:
-        """A credit model of 0.1.0 stored some that do not apply to it."""
+        """Without those that do not apply to a credit model, which 0.1.0 stored all the same."""
         findings = self.analysis.findings if self.analysis else []
         return for_credit(findings) if self.document.credit else findings
 
@@ -45,7 +45,7 @@ class Model:
         """Each way in which the model was validated, the most trustworthy first."""
         if self.analysis is None or (validation := self.analysis.validation) is None:
             return {}
-        # Nor does a model of 0.1.0 show its leave-one-out figure where bins flatter it.
+        # A binned model of 0.1.0 stored a leave-one-out figure, which is too optimistic to show.
         is_binned = any(term.kind == "steps" for term in self.document.terms)
         ways = {
             "Holdout": validation.holdout,

@@ -17,7 +17,7 @@ def new_id() -> str:
 
 
 def new_ids(count: int) -> list[str]:
-    """Ascending ids for the price of one. Each takes a microsecond of its own."""
+    """Ascending ids from one reading of the clock, a microsecond apart."""
     now, noise = time.time_ns() // 1000, os.urandom(9 * count).hex(" ", 9).split()
     return [f"{now + place:014x}{tail}" for place, tail in enumerate(noise)]
 

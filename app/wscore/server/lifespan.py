@@ -1,4 +1,4 @@
-"""A process from start to stop: its background chores, and how it hears of the end."""
+"""A process's start and shutdown, and the background work in between."""
 
 import asyncio
 import fcntl
@@ -48,7 +48,7 @@ class Running(TypedDict):
 @asynccontextmanager
 async def running(settings: Settings) -> AsyncIterator[Running]:
     """The state, with its jobs and housekeeping going on in the background."""
-    # With the caches' threads and the recorder's, there is one for each connection.
+    # These, the caches' threads and the recorder's make one thread for each database connection.
     threads = ThreadPoolExecutor(MAX_CONNECTIONS - RENEWING_THREADS - 1)
     asyncio.get_running_loop().set_default_executor(threads)
     db = Database(settings.database, settings.data_dir)

@@ -75,7 +75,7 @@ def create_api(settings: Settings) -> FastAPI:
             api.openapi = cache(lambda: openapi.build(api, demo_ids))  # type: ignore[method-assign]
             yield state
 
-    # FastAPI hides this warning of its own making, but not for schemas that are built on first use.
+    # FastAPI causes this warning and hides it, but not for schemas that are built on first use.
     warnings.filterwarnings("ignore", category=UnsupportedFieldAttributeWarning)
     api = FastAPI(
         title="wscore",

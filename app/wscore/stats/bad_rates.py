@@ -55,7 +55,7 @@ class BadRates:
 
     @cached_property
     def least_rows(self) -> float:
-        """With fewer, a bin is thin."""
+        """The fewest rows that a bin needs in order not to be thin."""
         return min(
             max(LEAST_ROWS, LEAST_EXPECTED_BAD / self.rate), THIN_SHARE * float(self.rows.sum())
         )

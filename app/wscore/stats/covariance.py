@@ -66,7 +66,7 @@ def automatic_shrinkage(moments: Moments, *, separate: bool) -> float:
     """The sampling variance of the entries over their squared distance from the target.
 
     This is Ledoit and Wolf's ratio, with the variance that normal data would have, so that moments
-    are enough. Separate covariances all take the amount that the neediest class asks for.
+    are enough. Separate covariances all take the largest of the classes' amounts.
     """
     scale = deviations(moments.pooled)
     target = np.eye(len(scale))

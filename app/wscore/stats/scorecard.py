@@ -66,14 +66,17 @@ def fit_scorecard(
         return [_centred(own, risk) for own, risk in zip(rates, risks, strict=True)]
 
     found = values(BIN_PRICE)
-    # With no signal the model keeps its faint slopes, and validation then says what they are worth.
+    # With no signal the faint slopes are kept, so that there is still a model to validate.
     found = found if any(map(np.any, found)) else values(1e-8)
     least = TABLE_PRICE if pairs == "auto" else 1e-9
     return Points(found, [pair.table() for pair in fitted if pair.gain() > least])
 
 
 def _disagrees(rates: BadRates, lookup: Lookup) -> bool:
-    """Beside fields like it, a field that turns may come to lean on just one of its two slopes."""
+    """Whether a field's points go against its own bad rates.
+
+    Beside correlated fields, one whose risk turns may end up following only one of its slopes.
+    """
     risks = short_table(rates, lookup, BIN_PRICE, None)
     levels, bins = np.unique(risks[rates.rows > 0], return_inverse=True)
     if len(levels) < 2 or rates.field.direction is not None:

@@ -1,1 +1,1 @@
-"""Files and rows to typed columns, and columns to a design matrix."""
+"""Files and rows to typed tables, and tables back to files."""

@@ -27,7 +27,7 @@ _NUMBER = r"(no|nr|nbr|key|ref|reference)"
 _ID_NAME = re.compile(
     r"\b(id|ids|uid|uuid|guid|identifier|identyfikator|pesel|nip|regon|ssn|iban|msisdn|cif)\b"
     rf"|{_SUBJECT}id\b|\bid{_SUBJECT}|\b{_SUBJECT} ?{_NUMBER}$|编号|号码|身份证|账号|客户号|合同号"
-    # A phone_bill or an email_opens is none.
+    # Matched at the end of a name, since a phone_bill or an email_opens is no identifier.
     r"|\b(passport|phone|telephone|telefon|telefonu|tel|email|zip|zipcode|postcode|postal)"
     rf"( ({_NUMBER}|num|number|code|address|home|work))?$"
 )
@@ -153,7 +153,7 @@ def _are_labels(numbers: Floats, distinct: int) -> bool:
 
 
 def _are_serial_numbers(numbers: Floats) -> bool:
-    """Amounts differ in length."""
+    """Whether the numbers are long and of one length, which amounts are not."""
     lengths = np.floor(np.log10(numbers)) + 1
     # Some may have lost leading zeros, as the PESEL of anyone born from 2000 to 2009 does.
     least_share = 0.8 if lengths.max() >= 11 else 0.95

@@ -92,7 +92,7 @@ class Survey:
 
     # The cells that are no number with either decimal mark.
     strays: pl.Series
-    # How many cells speak for each decimal mark.
+    # How many cells are evidence for each decimal mark.
     votes: Counter[Decimal]
     unit: str | None = None
 

@@ -66,7 +66,7 @@ class Sheet:
     def end_of_data(self, header_row: int) -> int:
         """The first of the last rows that sum up their columns. Notes may stand among them."""
         summaries, end = self.markup.summary_rows, MAX_CELLS_IN_MEMORY
-        # A row of formulas with no stored values lies beyond the text.
+        # A row of formulas with no stored values reads as empty, so it may lie past the last row.
         last = max([self.text.height - 1, *summaries])
         for row in range(last, header_row, -1)[:MOST_NOTES]:
             if row in summaries:

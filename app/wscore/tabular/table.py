@@ -44,7 +44,7 @@ class Table:
     notes: list[str] = field(default_factory=list)
     # How the file was read; None for JSON rows.
     layout: Layout | None = None
-    # Where the rows are already packed, storing them is a copy; where they are in a blob, not even.
+    # Packed rows are stored by copying their bytes. Rows that are in a blob need no copy.
     pieces: Iterable[bytes] | None = None
     blob_id: str | None = None
     # A workbook's sheets; `layout` names the one that was read.

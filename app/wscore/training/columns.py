@@ -66,7 +66,7 @@ def with_saved_weight(table: Table, options: TrainingOptions) -> TrainingOptions
 
 
 def labelled(table: Table, options: TrainingOptions) -> Table:
-    """The rows to train on, summarised afresh so that the rest leave no mark."""
+    """The rows to train on, summarised afresh so that the other rows affect nothing."""
     if not (conditions := _conditions(table, options)):
         return table
 
@@ -174,7 +174,7 @@ def _classes(target: Column, options: TrainingOptions) -> list[str]:
 
 
 def _refuse_typos(counts: Mapping[str, int]) -> None:
-    """Under equal priors, a class that is only a slip of the hand would win many applicants."""
+    """Refuse a class that looks like a typo: under equal priors it would win many applicants."""
     letters = {label: re.sub(r"\W", "", match_key(label)) for label in counts}
     for label, rows in counts.items():
         rivals = (n for other, n in counts.items() if rows == 1 or letters[other] == letters[label])

@@ -25,7 +25,7 @@ def build_credit(
     line: BrokenLine,
     protected: list[str],
 ) -> Credit:
-    """It has no limits or policy yet. `scored` marks the rows that have an out-of-fold score."""
+    """The credit part, without limits or policy. `scored` marks rows with an out-of-fold score."""
     design = Design(document.features, document.terms)
     filled = np.count_nonzero(~np.isnan(raw)[:, np.unique(design.sources)], axis=1)
     if not filled[scored].any():

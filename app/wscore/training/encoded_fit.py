@@ -177,7 +177,10 @@ def fit_encoded(
 
 
 def _refuse_leaks(roles: Roles, sample: Sample) -> None:
-    """Flowers may part cleanly on one number. Loans do so only if it records their outcome."""
+    """Refuse a number that separates good loans from bad, since it must record their outcome.
+
+    Other data, such as iris, may rightly separate on one number.
+    """
     parts = [sample.raw[sample.labels == label] for label in (0, 1)]
     filled = np.minimum(*(np.count_nonzero(~np.isnan(part), axis=0) for part in parts))
     highest_low = np.maximum(*(np.fmin.reduce(part) for part in parts))

@@ -59,7 +59,7 @@ def fit_terms(
     forced = [
         names[i] for i in positions(stepwise.forced if stepwise else [], names, "stepwise.forced")
     ]
-    # Of collinear terms the later go, so forced features are looked at first.
+    # Of collinear terms the later ones are dropped, so forced features come first.
     order = np.argsort([term.feature not in forced for term in terms], kind="stable")
     kept, notes, singular = usable_terms([terms[index] for index in order], moments.select(order))
     kept = np.sort(order[kept])

@@ -58,7 +58,10 @@ class Scan(Part):
 
 @dataclass(frozen=True)
 class Sample:
-    """Up to `MOST_CANDIDATES` rows, the table's order changes neither these rows nor theirs."""
+    """The rows to validate on.
+
+    Up to `MOST_CANDIDATES` rows, the table's order affects neither which they are nor their order.
+    """
 
     rows: Ints  # Positions in the table.
     raw: Floats  # (m, inputs)

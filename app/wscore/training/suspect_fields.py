@@ -18,9 +18,10 @@ from wscore.training.scanning import Sample
 BINS = 20
 # No field of an application ranks loans this well alone; a record of their outcome does.
 LEAK_AUC = 0.9
-# Nor does one field carry this share of a model this good, or do so with this information value.
+# Also a leak: a field with this share of the importance, if the model's AUC or the field's
+# information value is this high.
 LEAK_SHARE, LEAK_MODEL_AUC, LEAK_INFORMATION = 0.5, 0.95, 3.0
-# Nor does this share of the bad loans lie in bins with such a bad rate.
+# Also a leak: this share of the bad loans in bins with such a bad rate.
 LEAK_BAD_SHARE, LEAK_BAD_RATE = 0.2, 0.98
 # A field is a proxy where it picks out a protected group this well.
 PROXY_AUC = 0.75

@@ -94,7 +94,7 @@ def thin_indicators(terms: Sequence[Term], moments: Moments, kinds: Sequence[str
     marked = (moments.origin + moments.means) * moments.counts[:, None]
     rarer = np.minimum(marked, moments.counts[:, None] - marked).min(axis=0)
     thin: Bools = is_indicator & (rarer < _LEAST_MARKED_ROWS - 1e-6)
-    # Two fields may also be empty together throughout one class. The indicators then give way.
+    # Two fields may also be empty together throughout one class. Their indicators are dropped.
     others = np.flatnonzero(~thin)
     order = others[np.argsort(is_indicator[others], kind="stable")]
     for covariance in moments.select(order).covariances:

@@ -123,7 +123,7 @@ class Overrides:
         return notes, which
 
     def tells_all(self, first: Override) -> bool:
-        """Whether a note goes on to the other doubts. Further rules are among the reasons."""
+        """Whether a note also lists the other doubts. Further rules appear as reasons instead."""
         return self._credit.coded and first.rule is None
 
 
@@ -140,7 +140,7 @@ def _rule(rule: LendingRule, feature: Feature) -> Override:
 
 
 def _unchecked(feature: Feature, credit: Credit) -> Iterator[Override]:
-    """Where a rule has no value to judge, the applicant neither fails it nor gets round it."""
+    """An applicant with no value for a rule's field is referred, so a gap cannot bypass it."""
     name, policy = feature.name, feature.policy
     is_expected = name in credit.protected or not feature.nullable
     if policy and is_expected and not (feature.used or policy.gap):

@@ -31,7 +31,7 @@ _LOW, _HIGH = ("low", "is low"), ("high", "is high")
 
 @dataclass(frozen=True)
 class FieldReasons:
-    """Positions in the book: for a gap, and for each range between `edges`."""
+    """Positions in the `ReasonBook`: for a gap, and for each range between `edges`."""
 
     feature: Feature
     gap: int

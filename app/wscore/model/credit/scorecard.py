@@ -114,7 +114,7 @@ def scorecard(document: ModelDocument) -> Scorecard:
     design = Design(document.features, document.terms)
     parts = Contributions(rule, design, document.classes.index(credit.bad_class), average)
     line, scale = credit.calibration.line(), credit.policy.points
-    # A model from before evidence was kept goes on showing the points that it always has.
+    # A model of 0.1.0 has no evidence, and its table of points must stay the same.
     slope = line.slope_at(parts.average_w) if credit.evidence else np.ptp(line.y) / np.ptp(line.x)
     # The W of a table that was entered by hand is its total.
     points_for_each_w = -scale.factor * (slope if document.training else 1)

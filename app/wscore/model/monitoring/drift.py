@@ -13,9 +13,10 @@ from wscore.stats.arrays import Floats
 from wscore.stats.binning_edges import GAP, bin_names
 
 MODERATE_PSI, MAJOR_PSI = 0.1, 0.25
-# As a bin that training never saw, about these shares would give a PSI of that order.
+# Shares of refused applicants. In a bin that training never saw, they would give about the PSI of
+# the same status.
 MODERATE_REFUSED, MAJOR_REFUSED = 0.01, 0.05
-# Fewer may be one person's slips.
+# Fewer refusals than this may be one person's typing mistakes.
 LEAST_REFUSED = 5
 UNSEEN = "(not seen in training)"
 _LEAST_SHARE = 1e-4

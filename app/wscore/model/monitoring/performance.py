@@ -1,4 +1,4 @@
-"""How well a model foresaw what became of its applicants."""
+"""How well a model predicted the outcomes that were posted later."""
 
 from collections.abc import Sequence
 from typing import Any

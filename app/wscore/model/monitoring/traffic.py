@@ -17,7 +17,7 @@ Sent = Cell | EllipsisType
 
 
 def grounds_of(faults: Iterable[Fault], fields: Collection[str]) -> list[Grounds]:
-    """Why one applicant was refused. A name that the model lacks is the client's text: it goes."""
+    """Why one applicant was refused. Unknown field names are the client's text, so none is kept."""
     found: dict[Grounds, None] = {
         (fault.field if fault.field in fields else None, fault.cause or "malformed"): None
         for fault in faults

@@ -1,4 +1,4 @@
-"""Clusterings as records."""
+"""Storing, listing and deleting stored clusterings."""
 
 from sqlalchemy import Connection, insert, select
 

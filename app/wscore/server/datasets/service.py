@@ -1,4 +1,4 @@
-"""Datasets as records. Their rows are the business of `tables`."""
+"""Storing, listing and deleting datasets. `tables` stores and reads their rows."""
 
 from sqlalchemy import Connection, delete, insert, select
 

@@ -114,7 +114,7 @@ def release(connection: Connection, *owner_ids: str) -> None:
 
 
 def abandon(connection: Connection, blob_ids: Iterable[str]) -> None:
-    """End the wait for an owner."""
+    """Let the next sweep remove blobs that have no owner, without the usual wait."""
     alive = blobs.c.keep_until.is_not(None)
     connection.execute(update(blobs).where(blobs.c.id.in_(blob_ids), alive).values(keep_until=0))
 

@@ -100,7 +100,7 @@ class Database:
         return sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
 
     def checkpoint(self) -> None:
-        """Copy what can be copied of SQLite's write-ahead log into the database. Nobody waits."""
+        """Copy as much of SQLite's write-ahead log into the database as needs no waiting."""
         if self.is_sqlite:
             with self.read() as connection:
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").all()

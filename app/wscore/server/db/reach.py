@@ -33,7 +33,7 @@ def within(caller: Caller, table: Table) -> ColumnElement[bool]:
 
 
 def is_plainly_within(caller: Caller, collection: str, name: str) -> bool:
-    """True if the answer needs no query."""
+    """True if the cached key alone shows that this is within reach, with no query."""
     if caller.aliases is None:
         return True
     if collection == "models":

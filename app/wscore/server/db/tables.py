@@ -137,7 +137,7 @@ outcomes = Table(
     Column("model_id", Id, nullable=False),
     Column("label", Text, nullable=False),
     Column("recorded_at", Double, nullable=False),
-    # The same on the rows that one outcome was recorded for, if it was for several models.
+    # Shared by the rows that one posted outcome was recorded for, if there are several models.
     Column("applicant", Text),
     Index("outcomes_model_index", "model_id", "decision_id"),
     _partial_index("outcomes_applicant_index", "applicant", where="applicant IS NOT NULL"),

@@ -80,7 +80,7 @@ async def search_decisions(call: Call, wanted: Wanted, window: Paging) -> Respon
 )
 async def export_decisions(call: Call, wanted: Wanted) -> Response:
     """JSON Lines, oldest first, each line as `GET /v1/decisions/{decision_id}` gives it."""
-    # Decisions made from now on are not chased, and neither is an alias that moves.
+    # The export's end and its model are fixed now, so later decisions and promotions stay out.
     now = datetime.now(UTC)
     before = min(wanted.before or now, now)
     model = wanted.model and (await to_thread(store.find, call.db, wanted.model)).id

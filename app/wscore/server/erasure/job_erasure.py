@@ -41,7 +41,7 @@ def clear_errors(eraser: Eraser, reference: str | None, before: datetime | None)
         *made_during(jobs.c.id, None, before),
     ]
     if reference:
-        # Nothing tells whose cells a file held, unless all of it went by another reference.
+        # Any file may have held this applicant, unless it was sent whole under another reference.
         may_hold = (jobs.c.kind == "scoring") & jobs.c.reference.is_(None)
         quoted = jobs.c.error.contains(orjson.dumps(reference).decode()[1:-1], autoescape=True)
         failed.append(may_hold | quoted)

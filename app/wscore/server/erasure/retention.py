@@ -1,4 +1,4 @@
-"""What a server does to the record unasked: it erases old decisions, and finishes overwrites."""
+"""Background upkeep of the record: erasing old decisions, and finishing overwrites."""
 
 import asyncio
 import time
@@ -20,7 +20,7 @@ _DAY, _HOUR = 86_400, 3_600
 
 
 async def keep_up(db: Database, retention_days: float | None) -> None:
-    """Until cancelled, which takes no longer than one step."""
+    """Runs until cancelled, and then stops within one step."""
     erased_before = None
     while True:
         await asyncio.sleep(_LOOK_EVERY_SECONDS)

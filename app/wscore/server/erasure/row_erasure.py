@@ -26,7 +26,7 @@ def erase_rows(
     if count < erased_before + len(rows):
         return
     if count == record.row_count:
-        # The decision goes with its last rows, and itself counts for one of them.
+        # Erasing the last rows deletes the whole decision, which is counted as one of those rows.
         eraser.erased += len(rows) - 1
         deque(eraser.decisions(decisions.c.id == record.id), maxlen=0)
         return

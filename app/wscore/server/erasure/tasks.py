@@ -86,7 +86,7 @@ def _conditions(
     work: TaskContext, wanted: Erasure
 ) -> tuple[list[search.Condition], list[search.Condition]]:
     """Those for rows and whole decisions alike, and those for whole decisions only."""
-    # Decisions made from now on are not chased.
+    # Decisions made after this moment are left alone, so that the erasure ends.
     during = [
         *search.matching(work.db, work.caller, Filter(before=wanted.before)),
         decisions.c.id < new_id(),

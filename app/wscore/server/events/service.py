@@ -22,7 +22,7 @@ def _read(row: DbRow) -> EventRead:
         created_at=time_of(row.id),
         action=row.action,
         key_id=row.key_id,
-        # The admin key, the command line and the service's own chores are in no table.
+        # The admin key, the command line and background work have no row in the table of keys.
         key_name=row.name or row.key_id,
         subject=row.subject,
         details=orjson.loads(row.details),

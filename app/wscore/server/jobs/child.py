@@ -1,4 +1,4 @@
-"""The child process: it reads an order on each line of its input, and answers on its output."""
+"""The child process: it reads a task request from each input line, and answers on its output."""
 
 import ctypes
 import errno

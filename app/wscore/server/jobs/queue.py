@@ -55,8 +55,10 @@ def submit(connection: Connection, *, kind: str, key_id: str, arguments: dict[st
 
 
 def claim(db: Database) -> DbRow | None:
-    """Lease a job that is queued, or whose runner has gone silent: the oldest of the key that has
-    the fewest running, and then the fewest waiting."""
+    """Lease a job that is queued, or whose lease has run out.
+
+    It is the oldest job of the key that has the fewest running, and then the fewest waiting.
+    """
     now = time.time()
     free = jobs.c.leased_until.is_(None) | (jobs.c.leased_until < now)
     # Looking first keeps an idle runner away from SQLite's write lock.
@@ -191,7 +193,7 @@ def read(row: DbRow) -> JobRead:
         kind=row.kind,
         status=row.status,
         progress=row.progress,
-        # The claim that finds the attempts used up is not one itself.
+        # The claim that finds no attempts left does not count as an attempt.
         attempts=min(row.attempts, MAX_ATTEMPTS),
         created_at=time_of(row.id),
         finished_at=row.finished_at,

@@ -96,7 +96,7 @@ class Runner:
                 f"The job was interrupted {queue.MAX_ATTEMPTS} times. Submit it again.",
                 code="too_many_attempts",
             )
-        # Only the latest share is of use.
+        # Only the latest progress figure is stored.
         progress = deque([0.0], maxlen=1)
         caller = Caller(job.key_id, job.key_id, frozenset())
         folder = self._folders.folder()
@@ -118,7 +118,7 @@ class Runner:
         try:
             return await to_thread(queue.renew, self._db, lease, progress)
         except Exception as error:
-            # Work on: the lease is checked again when the result is stored.
+            # The job continues, since the lease is checked again when the result is stored.
             as_problem(error)
             return True
 

@@ -1,4 +1,4 @@
-"""Temporary folders. Each process locks its own, so that those of dead processes can be told."""
+"""Temporary folders. Each process locks its own, so an unlocked one is a dead process's."""
 
 import fcntl
 import os

@@ -1,4 +1,4 @@
-"""Dividing what is scarce among keys, so that none can shut another out."""
+"""Sharing queue places, slots and the event loop among keys, so that none shuts another out."""
 
 import asyncio
 import time

@@ -20,7 +20,7 @@ from wscore.server.jobs.task_context import TaskContext
 from wscore.server.settings import Settings
 
 _KERNELS = Path(__file__).parents[2] / "stats" / "clustering"
-# The most used come first, in short steps: an order that arrives waits for the step under way.
+# The most used come first, in short steps, since a new task waits for the step under way.
 _COMMON = (
     "wscore.server.datasets.tasks",
     "wscore.server.models.training_tasks",
@@ -74,7 +74,7 @@ def compile_everything(work: TaskContext) -> None:
 def loading_steps(settings: Settings) -> Iterator[Callable[[], object] | None]:
     """None means that there is nothing to do for now."""
     yield from (partial(import_module, module) for module in _COMMON)
-    # With cold caches the rest would keep an order waiting for many seconds.
+    # With cold caches the rest would keep a task waiting for many seconds.
     while not stamp(settings).exists():
         yield None
     yield _load_kernels

@@ -46,7 +46,7 @@ class StoredScorer(Scorer):
 
 @dataclass(frozen=True)
 class NewModel:
-    """A model made ready beforehand, so that the transaction that stores it is short."""
+    """A model that is serialised already, so that the transaction that stores it is short."""
 
     model: StoredModel
     values: dict[str, Any]

@@ -106,7 +106,7 @@ def _unerased(record: Record) -> Sequence[int]:
 
 
 def _read(gathering: Gathering, picks: Iterable[Pick], limit: int) -> bool:
-    """Return whether all were read."""
+    """Read the picked rows, and return whether all of them fitted within the limits."""
     room, numbers_left = min(limit, MAX_BATCH_NUMBERS // gathering.width), MAX_NUMBERS_PARSED
     for found, wanted in filter(itemgetter(1), picks):
         if not room or numbers_left <= 0:

@@ -86,7 +86,7 @@ class Index:
         self._parts: dict[int, list[Path]] = defaultdict(list)
 
     def add(self, references: pl.Series) -> None:
-        """Those of the next rows."""
+        """Add the references of the next rows."""
         named = references.to_frame("reference").with_row_index("row", self._rows + 1).drop_nulls()
         # The hash that polars has may change from one of its versions to the next.
         encoded = named["reference"].cast(pl.Binary).to_list()

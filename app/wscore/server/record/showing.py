@@ -39,7 +39,7 @@ Shown = tuple[Entry, bytes]
 def whole_contents(db: Database, record: Record) -> Contents:
     record = whole(db, record)
     request, response = record.request, record.response
-    # A JSON answer is ours and can go out as it is. A request may be spelled in any way.
+    # A stored JSON answer is valid and is sent as it is. A request may not be strict JSON.
     if is_arrow(response):
         response = bodies.as_json(bodies.values_of(response))
     return Contents(record.reference, bodies.as_json(bodies.values_of(request)), response)

@@ -87,7 +87,7 @@ def _submit(
     with work.commit() as connection:
         job = work.submit(connection, "scoring", [blob_id], blob_id=blob_id, **arguments, **more)
         if request.reference and not request.reference_column:
-            # For erasure, which cannot ask the arguments: they go when the job ends.
+            # Kept for erasure, because a job's arguments are deleted when it ends.
             named = update(jobs).filter_by(id=job.id).values(reference=request.reference)
             connection.execute(named)
     return accepted(job)
@@ -145,7 +145,7 @@ def _score_dataset(
 
 
 def references_of(work: TaskContext, arguments: dict[str, Any]) -> Iterator[pl.Series]:
-    """Those that a waiting job would record."""
+    """The references that a waiting job would record."""
     request = FileRequest(**arguments["request"])
     column = request.reference_column or ""
     if "table" in arguments:

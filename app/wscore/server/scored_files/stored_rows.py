@@ -112,7 +112,7 @@ class FileRows:
 
 
 def _less(answer: FileAnswer, gone: Counts) -> FileAnswer:
-    """Otherwise the counts would tell what an erased row was answered."""
+    """The counts without the erased rows, since they would reveal what those were answered."""
     outcomes = answer.outcome_counts or {}
     counts = {
         "error_count": answer.error_count - gone.errors,

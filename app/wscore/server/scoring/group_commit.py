@@ -24,7 +24,7 @@ Done = Callable[[Results], object]
 # As many as there may be connections, so that one key's cannot fill the queue.
 MAX_WAITING = 8_192
 MAX_WAITING_BYTES = 256 << 20
-# A write this slow means trouble; newcomers are then turned away rather than left to hang.
+# After a write this slow, new decisions get 503 rather than wait.
 _STUCK_SECONDS = 3
 
 
@@ -130,7 +130,7 @@ class GroupCommitter(Generic[Item]):
     def _end_group(self, waiters: list[Waiter], prepared: Results, written: Results) -> None:
         self._is_busy = bool(self._items)
         if self._is_busy:
-            # The disk then works while these are answered.
+            # Start the next write first, so that it overlaps with answering this group.
             self._begin_group()
         kept = iter(written)
         for waiter, candidate in zip(waiters, prepared, strict=True):

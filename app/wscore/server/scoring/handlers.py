@@ -1,4 +1,4 @@
-"""The two hot requests, from the body to the committed record."""
+"""Single and batch scoring requests, from the body to the committed record."""
 
 from asyncio import to_thread
 
@@ -20,7 +20,7 @@ from wscore.server.web.call import CallContext
 from wscore.server.web.headers import header
 from wscore.server.web.state import State
 
-# A batch below both takes a few milliseconds, less than handing it to another process would.
+# A batch below both limits takes a few milliseconds, less than handing it to a child process.
 _INLINE_BYTES = MIB
 _INLINE_NUMBERS = 200_000
 

@@ -1,4 +1,4 @@
-"""One HTTP connection: uvicorn's protocol, plus what it needs to face slow and careless clients."""
+"""One HTTP connection: uvicorn's protocol, plus deadlines and limits on memory."""
 
 import asyncio
 from http import HTTPStatus
@@ -165,7 +165,7 @@ class Connection(HttpToolsProtocol):
 
     def on_body(self, body: bytes) -> None:
         self._head_bytes = 0
-        # The rest of a body that was refused is thrown away, and earns no more time.
+        # The rest of a refused body is discarded, and does not extend the deadline.
         if not self.cycle.response_complete:
             self._progress += len(body)
             super().on_body(body)

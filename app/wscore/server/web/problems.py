@@ -1,4 +1,4 @@
-"""Every error leaves as `application/problem+json`."""
+"""Every error is answered as `application/problem+json`."""
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError

@@ -36,7 +36,7 @@ class State:
         self.is_scoring = is_scoring
         self.task_places = Places(MAX_OPEN_TASKS)
         self.task_slots = Slots(settings.task_slots, spare=1)
-        # An erasure waits for no training.
+        # Erasure has its own slot, so that it never waits behind training.
         self.admin_slot = Slots(1)
         self.turns = Turns(is_scoring)
 

@@ -34,7 +34,7 @@ class Watchdog:
         self.note(self._connection_bytes)
 
     def note(self, received: int) -> None:
-        """A flood can bring a lot between two rounds."""
+        """Count new bytes at once, since a flood can bring many between two checks."""
         self._unweighed += received
         if self._unweighed > MAX_HELD_BYTES // 16:
             self._shed()
