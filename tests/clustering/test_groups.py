@@ -89,6 +89,12 @@ def test_unrelated_categories_and_piles_of_zeros_are_no_groups():
     assert not any(cluster(table, method).result.real_groups for method in METHODS)
 
 
+def test_the_two_arms_of_a_curve_are_no_groups():
+    matrix = np.random.default_rng(1).normal(size=(1000, 5))
+    matrix[:, 1::2] = matrix[:, :1] ** 2 + 0.3 * matrix[:, 1::2]
+    assert not cluster(matrix, max_k=5).result.real_groups
+
+
 def test_categories_that_go_together_are_groups():
     rng, kinds = np.random.default_rng(0), np.repeat([0, 1, 2], 80)
     answers = np.where(rng.random((6, 240)) < 0.9, kinds, rng.integers(3, size=(6, 240)))

@@ -26,8 +26,8 @@ REFERENCE_ROWS = 6_000
 LEAST_REFERENCES, MOST_REFERENCES = 5, 20
 # How many other clusters each is compared with, in a partition that is real.
 NEAREST = 6
-# Within one cluster, a gap this wide between two known groups shows that it mixes them.
-INNER_GAP = 3.0
+# A narrower gap shows nothing by itself.
+LEAST_GAP = 3.0
 
 # These were set by simulation; `benchmarks.groups` measures the rates of error that they give.
 # What a gap measures by chance, even where the references happen to show less.
@@ -35,9 +35,9 @@ CHANCE_GAP = 1.5
 # The silhouette adds its standard errors above the references, times a weight and up to a limit,
 # because curved data with no groups also beats them.
 SILHOUETTE_WEIGHT, SILHOUETTE_LIMIT = 0.7, 1.5
-# A silhouette this many standard errors above theirs confirms the gaps, which then count twice,
-# up to a limit. Several groups that touch often show no more than that.
-OVERWHELMING, MOST_CONFIRMED = 5.0, 3.0
+# A silhouette this many standard errors above theirs confirms gaps of this mean or more, which
+# then count twice, up to a limit. Several groups that touch often show no more than that.
+OVERWHELMING, CONFIRMED_GAP, MOST_CONFIRMED = 5.0, 2.75, 3.0
 # The score that two groups need. More need a higher one, since many values of k are tried.
 NEEDED_FOR_TWO, NEEDED_FOR_MORE = 1.45, 3.0
 # The references are never exact, and that shows more as the table grows. So from this many cells
@@ -114,13 +114,15 @@ class PartitionEvaluator:
         width = silhouette(self.sample.distances, sampled, k)
         gaps = self.sample.gaps(sampled, k, tilted) - excess
         strength = self._strength(
-            k,
+            gaps,
             (gaps - CHANCE_GAP).sum() / max(sums.std(ddof=1), np.sqrt(k - 1)),
             (width - widths.mean()) / (widths.std(ddof=1) + 1e-9),
         )
         if strength >= 1 and k > 2:
-            # Two halves of one group need not be each other's nearest.
+            # Parts of one group need not be each other's nearest, as with the two arms of a curve.
             gaps = self.sample.gaps(sampled, k, tilted, NEAREST) - excess
+            if gaps.max() < LEAST_GAP:
+                strength = float(gaps.max()) / LEAST_GAP
         mixes = strength >= 1 and self._mixes_groups(sampled, k)
         if strength >= 1 and gaps.min() >= CLEAR_GAP and not mixes:
             self._clear[k] = sampled
@@ -143,18 +145,18 @@ class PartitionEvaluator:
             return False
         groups, blurred = self._clear[fewer], self.sample.blurred
         return any(
-            gap >= INNER_GAP
+            gap >= LEAST_GAP
             for rows in (labels == j for j in range(k))
             for gap in neighbour_gaps(blurred[rows], groups[rows], fewer, False)
         )
 
-    def _strength(self, k: int, by_gaps: float, by_width: float) -> float:
+    def _strength(self, gaps: Floats, by_gaps: float, by_width: float) -> float:
         """From the standard errors by which the gaps and the silhouette beat the references'."""
         score = by_gaps + SILHOUETTE_WEIGHT * np.clip(by_width, -SILHOUETTE_LIMIT, SILHOUETTE_LIMIT)
-        if k > 2 and by_width > OVERWHELMING:
+        if len(gaps) > 1 and by_width > OVERWHELMING and gaps.mean() >= CONFIRMED_GAP:
             score += np.clip(by_gaps, 0, MOST_CONFIRMED)
         added = PER_DOUBLING * np.log2(self.sample.points.size / SMALL_CELLS)
-        needed = NEEDED_FOR_TWO if k == 2 else NEEDED_FOR_MORE
+        needed = NEEDED_FOR_TWO if len(gaps) == 1 else NEEDED_FOR_MORE
         return float(score / (needed + np.clip(added, 0, MOST_ADDED)))
 
     def _without_groups(self, k: int) -> tuple[Floats, Floats]:
