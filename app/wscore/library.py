@@ -74,7 +74,9 @@ class Model:
         """The model's report, as one HTML page."""
         from wscore.reports import pages, subjects  # loads matplotlib
 
-        return Html(pages.model_page(subjects.Model(self.document, self.analysis, self.name)))
+        return Html(
+            pages.model_page(subjects.ReportedModel(self.document, self.analysis, self.name))
+        )
 
     def score(self, applicants: Data, **read: Any) -> pl.DataFrame:
         """The applicants' own columns and the answers, as in a scored file.

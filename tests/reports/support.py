@@ -7,7 +7,7 @@ import numpy as np
 
 from tests.shortcuts import ok
 from tests.training.support import DATA
-from wscore.reports.subjects import Model
+from wscore.reports.subjects import ReportedModel
 
 MARKUP = ["<script>alert(1)</script>", '"><img src=x>&amp;', "_$x^{2$ {{7*7}}", "收入 zażółć"]
 
@@ -37,7 +37,7 @@ def clustered(api, rows, **options):
 
 
 def subject(trained):
-    return Model(trained.document, trained.analysis)
+    return ReportedModel(trained.document, trained.analysis)
 
 
 class Page(HTMLParser):

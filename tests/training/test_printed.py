@@ -10,7 +10,7 @@ from wscore.model.file import ModelFile
 from wscore.model.functions import functions
 from wscore.parsing import validate
 from wscore.reports.pages import model_page
-from wscore.reports.subjects import Model
+from wscore.reports.subjects import ReportedModel
 from wscore.training.coefficients import from_coefficients
 from wscore.training.pipeline import Trained
 from wscore.training.printed_inputs import CoefficientsCreate, StatisticsCreate
@@ -83,7 +83,7 @@ def test_means_and_one_pooled_matrix_give_the_model_of_the_rows():
     assert trained.analysis.wilks_lambda == approx(0.02343863)
     assert trained.analysis.box_m is None
     ModelFile(document=trained.document, analysis=trained.analysis).checked()
-    report = model_page(Model(trained.document, trained.analysis))
+    report = model_page(ReportedModel(trained.document, trained.analysis))
     assert "Only the pooled covariance" in report and "Group standard deviations" not in report
 
 

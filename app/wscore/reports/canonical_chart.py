@@ -8,14 +8,14 @@ from matplotlib.figure import Figure
 
 from wscore.model.functions import polynomials
 from wscore.reports.drawing import LEGEND_ENTRIES, centre, colour, dots, legend, look
-from wscore.reports.subjects import Model
+from wscore.reports.subjects import ReportedModel
 from wscore.stats.arrays import Floats
 from wscore.stats.rule import posteriors
 
 _GRID = (110, 70)
 
 
-def draw(figure: Figure, model: Model) -> str:
+def draw(figure: Figure, model: ReportedModel) -> str:
     analysis, axes = model.analysis, figure.subplots()
     assert analysis is not None
     canonical, scatter, classes = analysis.canonical, analysis.scatter, analysis.classes
@@ -62,7 +62,7 @@ def _normal_outline(centroid: Floats, flat: bool) -> tuple[Floats, Floats]:
     return centroid[0] + radius * np.cos(angles), centroid[1] + radius * np.sin(angles)
 
 
-def _shade_regions(axes: Axes, model: Model) -> None:
+def _shade_regions(axes: Axes, model: ReportedModel) -> None:
     across, up = axes.get_xlim(), axes.get_ylim()
     x, y = np.meshgrid(np.linspace(*across, _GRID[0]), np.linspace(*up, _GRID[1]))
     merit = merits(model, np.column_stack([x.ravel(), y.ravel()]))
@@ -79,7 +79,7 @@ def _shade_regions(axes: Axes, model: Model) -> None:
     axes.set(xlim=across, ylim=up)
 
 
-def merits(model: Model, points: Floats) -> Floats:
+def merits(model: ReportedModel, points: Floats) -> Floats:
     """(n, k) for points (n, 2) of the chart. The model decides for the class of highest merit."""
     analysis, rule = model.analysis, model.document.rule.load()
     assert analysis is not None and rule.means is not None
@@ -101,7 +101,7 @@ def merits(model: Model, points: Floats) -> Floats:
     return -np.log(np.maximum(posteriors(scores) @ rule.costs, np.finfo(np.float64).tiny))
 
 
-def _caption(model: Model, flat: bool) -> str:
+def _caption(model: ReportedModel, flat: bool) -> str:
     analysis, rule = model.analysis, model.document.rule
     assert analysis is not None and rule.canonical is not None
     if analysis.scatter:

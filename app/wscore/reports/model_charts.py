@@ -21,7 +21,7 @@ from wscore.reports.drawing import (
     look,
     name_rows,
 )
-from wscore.reports.subjects import Model
+from wscore.reports.subjects import ReportedModel
 from wscore.reports.text import percent, shortened_apart
 from wscore.stats.calibration import logit
 from wscore.tabular.labels import match_key
@@ -29,7 +29,7 @@ from wscore.tabular.labels import match_key
 IMPORTANT_FEATURES = 20
 
 
-def _w(figure: Figure, model: Model) -> str:
+def _w(figure: Figure, model: ReportedModel) -> str:
     assert model.analysis is not None
     histograms, k = model.analysis.w_histograms, len(model.document.classes)
     columns = 1 if k <= 3 else 2
@@ -63,7 +63,7 @@ def _w(figure: Figure, model: Model) -> str:
     return caption
 
 
-def _cost_threshold(model: Model) -> float | None:
+def _cost_threshold(model: ReportedModel) -> float | None:
     """The W at which the two decisions of a two-class model cost the same."""
     costs = model.document.rule.costs
     if costs is None or len(costs) != 2:
@@ -74,7 +74,7 @@ def _cost_threshold(model: Model) -> float | None:
     return float(np.log(missing_second) - np.log(missing_first))
 
 
-def _importance(figure: Figure, model: Model) -> str:
+def _importance(figure: Figure, model: ReportedModel) -> str:
     assert model.analysis is not None
     ranked, axes = model.analysis.importance, figure.subplots()
     shares = [entry.share for entry in ranked[:IMPORTANT_FEATURES]]
@@ -102,7 +102,7 @@ def _square(figure: Figure, top: float, xlabel: str, ylabel: str) -> Axes:
     return axes
 
 
-def _roc(figure: Figure, model: Model) -> str:
+def _roc(figure: Figure, model: ReportedModel) -> str:
     curves = [(name, found) for name, found in model.performances.items() if found.roc]
     positive = curves[0][1].positive_class or ""
     (negative,) = set(model.document.classes) - {positive}
@@ -119,7 +119,7 @@ def _roc(figure: Figure, model: Model) -> str:
     return "Each point of a curve is a cut-off. The dotted diagonal is chance."
 
 
-def _calibration(figure: Figure, model: Model) -> str:
+def _calibration(figure: Figure, model: ReportedModel) -> str:
     assert model.analysis is not None and model.analysis.credit is not None
     later = model.analysis.validation and model.analysis.validation.holdout
     measured = {"Out of fold": model.analysis.credit, "Holdout": later and later.credit}
@@ -145,7 +145,7 @@ def cutoff_points(credit: Credit) -> list[float | None]:
     ]
 
 
-def _cutoffs(figure: Figure, model: Model) -> str:
+def _cutoffs(figure: Figure, model: ReportedModel) -> str:
     assert model.analysis and model.analysis.credit and model.document.credit
     steps = model.analysis.credit.trade_off
     curves = {"approval_rate": "Applicants approved", "bad_rate": "Bad rate among the approved"}
@@ -169,7 +169,7 @@ def _cutoffs(figure: Figure, model: Model) -> str:
     )
 
 
-def _field(figure: Figure, model: Model) -> str:
+def _field(figure: Figure, model: ReportedModel) -> str:
     fields = field_evidence.fields_of(scorecard(model.document))
     for field in fields:
         if model.feature is None or match_key(model.feature) == match_key(field.about.feature):
@@ -180,7 +180,7 @@ def _field(figure: Figure, model: Model) -> str:
 
 _FITTED = "a model that was fitted to rows or to statistics"
 _CREDIT = "a model that was trained with `bad_class`"
-CHARTS: dict[str, Chart[Model]] = {
+CHARTS: dict[str, Chart[ReportedModel]] = {
     "canonical": Chart(
         "Classes and decision regions", canonical_chart.draw, lambda m: m.analysis, _FITTED
     ),

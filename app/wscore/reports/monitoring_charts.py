@@ -24,7 +24,7 @@ from wscore.reports.drawing import (
     look,
     name_rows,
 )
-from wscore.reports.subjects import Model
+from wscore.reports.subjects import ReportedModel
 from wscore.reports.text import number, shortened, shortened_apart
 from wscore.stats.arrays import Floats
 
@@ -36,7 +36,7 @@ _STATUS_COLOURS = {"stable": BLUE, "moderate": _AMBER, "major": RED, "too_few_ap
 
 @dataclass(frozen=True)
 class LiveModel:
-    model: Model
+    model: ReportedModel
     timeline: Timeline
     # Drift over the `recent_months`. None for a model that was not trained on rows.
     drift: Drift | None

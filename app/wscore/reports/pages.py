@@ -25,7 +25,7 @@ from wscore.reports import (
 from wscore.reports.csp import POLICY, STYLE
 from wscore.reports.drawing import Chart, Subject, render
 from wscore.reports.monitoring_charts import LiveModel
-from wscore.reports.subjects import Model
+from wscore.reports.subjects import ReportedModel
 from wscore.version import __version__
 
 # The most rows of a scorecard, and of the lookups behind it.
@@ -72,7 +72,7 @@ _TEMPLATES.globals |= {
 }
 
 
-def model_page(model: Model, origin: Sequence[str] = ()) -> str:
+def model_page(model: ReportedModel, origin: Sequence[str] = ()) -> str:
     """`origin` is printed under the title, such as an id and a date."""
     document, credit = model.document, model.document.credit
     card = scorecard(document) if model.has_scorecard else None

@@ -9,7 +9,7 @@ from wscore.training.credit_findings import for_credit
 
 
 @dataclass(frozen=True)
-class Model:
+class ReportedModel:
     document: ModelDocument
     # None for a model made from coefficients, or imported without it.
     analysis: Analysis | None

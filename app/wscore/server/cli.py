@@ -139,7 +139,7 @@ def _serve(settings: Settings, options: argparse.Namespace) -> None:
     _check_address(options.host, options.port)
     _prepare(settings)
     if options.demo:
-        from wscore.server.demo.loading import load_demo
+        from wscore.server.demo.loading import load_demo  # loads FastAPI
 
         load_demo(settings, f"http://{options.host}:{options.port}")
     # Once it has drained, uvicorn raises the signal again. A clean stop is no failure.
@@ -169,7 +169,7 @@ def _serve(settings: Settings, options: argparse.Namespace) -> None:
 
 
 def _work(settings: Settings, _options: argparse.Namespace) -> None:
-    from wscore.server.lifespan import running
+    from wscore.server.lifespan import running  # loads uvicorn and NumPy
 
     if not settings.job_slots:
         sys.exit("wscore: WSCORE_JOB_SLOTS: a worker needs at least 1")

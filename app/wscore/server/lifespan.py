@@ -65,7 +65,7 @@ async def running(settings: Settings) -> AsyncIterator[Running]:
         asyncio.create_task(state.runner.serve(settings.job_slots)),
         asyncio.create_task(_sweep_regularly(state)),
         asyncio.create_task(recorder.refusals.flush_regularly()),
-        asyncio.create_task(retention.keep_up(db, settings.retention_days)),
+        asyncio.create_task(retention.maintain_record(db, settings.retention_days)),
     ]
     try:
         with _also_on_stop(state.runner.end_waits):

@@ -102,7 +102,7 @@ def create_app() -> ASGIApp:
     """What uvicorn serves."""
     settings = Settings()
     logs.configure()
-    app: ASGIApp = scoring.FastLane(create_api(settings))
+    app: ASGIApp = scoring.ScoringShortcut(create_api(settings))
     if settings.cors_origins:
         app = CORSMiddleware(
             app,

@@ -21,7 +21,7 @@ from wscore.tabular.rows import Rows
 from wscore.tabular.table import Table
 from wscore.training.columns import weight_column
 from wscore.training.holdout import Split
-from wscore.training.performance import Scorekeeper, error_counts
+from wscore.training.performance import PerformanceCounter, error_counts
 from wscore.training.scanning import SLICE_CELLS
 
 _MOST_FAULTS = 20
@@ -52,7 +52,7 @@ def evaluate(
 
     scorer = Scorer(document)
     positive = classes.index(document.credit.bad_class) if document.credit else 0
-    keeper = Scorekeeper(scorer.rule, classes, positive)
+    keeper = PerformanceCounter(scorer.rule, classes, positive)
     lent: list[tuple[Floats, Ints, Bools, Floats]] = []
     refused_rows, refusals = 0, list[Fault]()
     width = max(len(features), len(document.terms), len(classes))

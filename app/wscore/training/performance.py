@@ -27,7 +27,7 @@ def error_counts(cells: Floats, wrong: Floats) -> dict[str, Any]:
     }
 
 
-class Scorekeeper:
+class PerformanceCounter:
     """Takes scored rows in any number of parts. `positive` is the class that a ROC curve seeks."""
 
     def __init__(self, rule: Rule, classes: list[str], positive: int) -> None:

@@ -9,8 +9,11 @@ from threadpoolctl import ThreadpoolController
 
 from wscore.errors import listing
 from wscore.model.analysis import Analysis
+from wscore.model.credit.schemas import CreditAnalysis
 from wscore.model.design import Design
 from wscore.model.document import ModelDocument
+from wscore.stats.arrays import Floats
+from wscore.stats.calibration import BrokenLine
 from wscore.stats.rule import class_scores
 from wscore.tabular.table import Table
 from wscore.training import plots
@@ -30,6 +33,7 @@ from wscore.training.holdout import require_both_sides, split_of
 from wscore.training.lending import check_policy, with_lending
 from wscore.training.options import TrainingOptions, check_class_options, positive_class
 from wscore.training.plain_encoding import plain_notes
+from wscore.training.scanning import Sample
 from wscore.training.validation import headline, validate
 
 
@@ -53,21 +57,61 @@ def train(
     options = with_saved_weight(table, options)
     if split := options.holdout and split_of(table, options.holdout):
         require_both_sides(table, split, table.column(options.target, "target").name)
+    data, roles = _rows_to_fit(table, options)
+    encoded = fit_encoded(data, roles, options, scheduler, progress)
+    sample = encoded.sample
+    design = Design(roles.inputs, encoded.fitted.terms).matrix(sample.raw)
+    if options.bad_class is not None:
+        bad = positive_class(options, roles.classes)
+        encoded, line, held_out_w = calibrate(encoded, design, bad, options)
+
+    fit = encoded.fitted.discriminant
+    scores = class_scores(fit.rule, design)
+    validation = validate(encoded, roles.classes, options, design, scores)
+    document = _document(table, data, roles, encoded, options, dataset_id)
+    raw = _full_raw(roles, sample)
+    from_rows: dict[str, object] = {
+        "scatter": plots.scatter(fit, design, sample.labels),
+        "w_histograms": plots.w_histograms(fit.rule, scores, sample, roles.classes),
+        "baseline": build_baseline(document, raw, _represented(encoded)),
+    }
+    if options.bad_class is not None:
+        document, from_rows["credit"] = _with_credit(
+            document, data, roles, encoded, options, raw=raw, line=line, held_out_w=held_out_w
+        )
+    else:
+        numbers = partial(row_numbers, table, options)
+        from_rows["misclassified"] = misclassified(
+            fit.rule, roles.classes, sample, design, scores, numbers
+        )
+    if split:
+        later = evaluate(document, table, roles.target, roles.weights, split)
+        validation = validation.model_copy(update={"holdout": later})
+    document = document.model_copy(update={"validation": headline(validation)})
+    from_rows["validation"] = validation
+    return Trained(document, _analysis(document, roles, encoded, options, from_rows))
+
+
+def _rows_to_fit(table: Table, options: TrainingOptions) -> tuple[Table, Roles]:
+    """The labelled rows and each column's role. Wrong options are refused here, before the fit."""
     data = labelled(with_codes_as_gaps(table, options), options)
     roles = assign_roles(data, options)
     check_class_options(options, roles.classes)
     check_policy(data, roles, options)
-    encoded = fit_encoded(data, roles, options, scheduler, progress)
-    sample, bad = encoded.sample, positive_class(options, roles.classes)
-    design = Design(roles.inputs, encoded.fitted.terms).matrix(sample.raw)
-    if options.bad_class is not None:
-        encoded, line, held_out_w = calibrate(encoded, design, bad, options)
-    fitted, fit = encoded.fitted, encoded.fitted.discriminant
+    return data, roles
 
-    scores = class_scores(fit.rule, design)
-    validation = validate(encoded, roles.classes, options, design, scores)
-    document = build_document(
-        fitted,
+
+def _document(
+    table: Table,
+    data: Table,
+    roles: Roles,
+    encoded: EncodedFit,
+    options: TrainingOptions,
+    dataset_id: str | None,
+) -> ModelDocument:
+    """The model without its credit part and its validation."""
+    return build_document(
+        encoded.fitted,
         [f.model_copy(update={"special": encoded.special.get(f.name, [])}) for f in roles.features],
         roles.classes,
         notes=_notes(table, data, roles, encoded, options),
@@ -81,51 +125,69 @@ def train(
         ),
     )
 
-    # From here on, the raw matrix needs a column for every feature of the document.
-    raw = np.full((len(design), len(roles.features)), np.nan, order="F")
+
+def _full_raw(roles: Roles, sample: Sample) -> Floats:
+    """The sample's raw matrix with a column for every feature, the unused ones too."""
+    raw = np.full((len(sample.labels), len(roles.features)), np.nan, order="F")
     raw[:, [feature.used for feature in roles.features]] = sample.raw
-    represented = sample.weights * (fit.moments.total / sample.weights.sum())
-    from_rows: dict[str, object] = {
-        "scatter": plots.scatter(fit, design, sample.labels),
-        "w_histograms": plots.w_histograms(fit.rule, scores, sample, roles.classes),
-        "baseline": build_baseline(document, raw, represented),
-    }
-    if options.bad_class is not None:
-        credit = build_credit(
-            document,
-            bad,
-            raw=raw,
-            is_bad=sample.labels == bad,
-            weights=represented,
-            scored=np.isfinite(held_out_w),
-            line=line,
-            protected=[feature.name for feature in roles.protected],
-        )
-        document, from_rows["credit"] = with_lending(
-            document,
-            credit,
-            options,
-            data=data,
-            roles=roles,
-            sample=sample,
-            weights=represented,
-            w=held_out_w,
-        )
-    else:
-        numbers = partial(row_numbers, table, options)
-        from_rows["misclassified"] = misclassified(
-            fit.rule, roles.classes, sample, design, scores, numbers
-        )
-    if split:
-        later = evaluate(document, table, roles.target, roles.weights, split)
-        validation = validation.model_copy(update={"holdout": later})
-    document = document.model_copy(update={"validation": headline(validation)})
-    from_rows["validation"] = validation
-    analysis = describe(fitted, roles.classes).model_copy(update=from_rows)
+    return raw
+
+
+def _represented(encoded: EncodedFit) -> Floats:
+    """How many cases of the whole table each sampled row stands for."""
+    weights = encoded.sample.weights
+    represented: Floats = weights * (encoded.fitted.discriminant.moments.total / weights.sum())
+    return represented
+
+
+def _with_credit(
+    document: ModelDocument,
+    data: Table,
+    roles: Roles,
+    encoded: EncodedFit,
+    options: TrainingOptions,
+    *,
+    raw: Floats,
+    line: BrokenLine,
+    held_out_w: Floats,
+) -> tuple[ModelDocument, CreditAnalysis]:
+    sample, weights = encoded.sample, _represented(encoded)
+    bad = positive_class(options, roles.classes)
+    credit = build_credit(
+        document,
+        bad,
+        raw=raw,
+        is_bad=sample.labels == bad,
+        weights=weights,
+        scored=np.isfinite(held_out_w),
+        line=line,
+        protected=[feature.name for feature in roles.protected],
+    )
+    return with_lending(
+        document,
+        credit,
+        options,
+        data=data,
+        roles=roles,
+        sample=sample,
+        weights=weights,
+        w=held_out_w,
+    )
+
+
+def _analysis(
+    document: ModelDocument,
+    roles: Roles,
+    encoded: EncodedFit,
+    options: TrainingOptions,
+    from_rows: dict[str, object],
+) -> Analysis:
+    """The tables that follow from the moments, with those `from_rows` and the findings."""
+    analysis = describe(encoded.fitted, roles.classes).model_copy(update=from_rows)
     analysis = with_findings(analysis, options.method)
     if document.credit:
-        analysis = with_credit_findings(analysis, document, roles, sample)
-    return Trained(document, analysis)
+        return with_credit_findings(analysis, document, roles, encoded.sample)
+    return analysis
 
 
 def _notes(

@@ -8,7 +8,7 @@ from wscore.stats.arrays import Floats
 from wscore.stats.leave_one_out import leave_one_out_scores
 from wscore.training.encoded_fit import EncodedFit
 from wscore.training.options import TrainingOptions, positive_class
-from wscore.training.performance import Scorekeeper
+from wscore.training.performance import PerformanceCounter
 
 
 def validate(
@@ -22,7 +22,7 @@ def validate(
     fitted, sample, fit = encoded.fitted, encoded.sample, encoded.fitted.discriminant
 
     def measure(scores: Floats) -> Performance | None:
-        keeper = Scorekeeper(fit.rule, classes, positive_class(options, classes))
+        keeper = PerformanceCounter(fit.rule, classes, positive_class(options, classes))
         keeper.add(scores, sample.labels, sample.weights)
         return keeper.result()
 

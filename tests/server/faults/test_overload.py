@@ -14,8 +14,8 @@ from wscore.server.record.records import Record
 from wscore.server.scoring.group_commit import (
     MAX_WAITING,
     MAX_WAITING_BYTES,
+    DecisionWriter,
     GroupCommitter,
-    Writer,
 )
 
 pytestmark = pytest.mark.slow
@@ -68,6 +68,6 @@ def test_only_so_many_decisions_may_wait(db, size, most):
             groups.submit(record(), size)
         await asyncio.gather(*accepted)
 
-    with closing(Writer(db)) as writer:
+    with closing(DecisionWriter(db)) as writer:
         asyncio.run(flood(GroupCommitter(writer, list)))
     assert len(db.all(select(decisions.c.id))) == most

@@ -8,7 +8,7 @@ from wscore.errors import Problem
 from wscore.server.db.tables import decisions
 from wscore.server.ids import new_id
 from wscore.server.record.records import Record
-from wscore.server.scoring.group_commit import GroupCommitter, Writer
+from wscore.server.scoring.group_commit import DecisionWriter, GroupCommitter
 
 
 def prepare(changes):
@@ -26,7 +26,7 @@ def test_one_bad_record_fails_no_other_of_its_group(db, bad):
         waiting = [group.submit(bad if place == 7 else {}, 1) for place in range(20)]
         return await asyncio.gather(*waiting, return_exceptions=True)
 
-    with closing(Writer(db)) as writer:
+    with closing(DecisionWriter(db)) as writer:
         results = asyncio.run(submit_all(GroupCommitter(writer, prepare)))
     assert isinstance(results.pop(7), Problem)
     assert {result.id for result in results} == {row.id for row in db.all(select(decisions.c.id))}

@@ -19,7 +19,7 @@ _LOOK_EVERY_SECONDS = 2
 _DAY, _HOUR = 86_400, 3_600
 
 
-async def keep_up(db: Database, retention_days: float | None) -> None:
+async def maintain_record(db: Database, retention_days: float | None) -> None:
     """Runs until cancelled, and then stops within one step."""
     erased_before = None
     while True:

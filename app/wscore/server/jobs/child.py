@@ -78,23 +78,23 @@ def _yield_to_parent() -> None:
             Path("/proc/self/oom_score_adj").write_text("1000")
 
 
-def _carry_out(order: dict[str, Any], db: Database, settings: Settings, tell: Tell) -> Any:
-    scratch = Path(order["scratch"])
+def _carry_out(request: dict[str, Any], db: Database, settings: Settings, tell: Tell) -> Any:
+    scratch = Path(request["scratch"])
     caller: dict[str, Any] = {
         name: frozenset(value) if isinstance(value, list) else value
-        for name, value in order["caller"].items()
+        for name, value in request["caller"].items()
     }
     work = TaskContext(
         db=db,
         settings=settings,
         caller=Caller(**caller),
         scratch=scratch,
-        body=Body(scratch / "body", order["content_type"]),
+        body=Body(scratch / "body", request["content_type"]),
         progress=_reporter(tell),
-        lease=order["lease"] and Lease(**order["lease"]),
+        lease=request["lease"] and Lease(**request["lease"]),
     )
     try:
-        outcome = resolve_name(order["task"])(work, **order["arguments"])
+        outcome = resolve_name(request["task"])(work, **request["arguments"])
         return {"reply": _spool(outcome if isinstance(outcome, Reply) else Reply(outcome), scratch)}
     # A panic in a Rust library is no Exception.
     except BaseException as error:

@@ -53,12 +53,12 @@ class Pool:
         self._busy: dict[Process, int] = {}
 
     async def run(
-        self, order: TaskRequest, progress: Callable[[float], None] | None = None
+        self, request: TaskRequest, progress: Callable[[float], None] | None = None
     ) -> Reply:
         """Carry out a task, raising its problem if it has one. Cancelling kills the child."""
         child = await self._take()
         try:
-            answer = await self._converse(child, order, progress)
+            answer = await self._converse(child, request, progress)
         except BaseException:
             await _kill(child)
             raise
@@ -91,10 +91,10 @@ class Pool:
         )
 
     async def _converse(
-        self, child: Process, order: TaskRequest, progress: Callable[[float], None] | None
+        self, child: Process, request: TaskRequest, progress: Callable[[float], None] | None
     ) -> dict[str, Any]:
         assert child.stdin and child.stdout
-        child.stdin.write(orjson.dumps(order, default=_plain, option=orjson.OPT_APPEND_NEWLINE))
+        child.stdin.write(orjson.dumps(request, default=_plain, option=orjson.OPT_APPEND_NEWLINE))
         while True:
             cores.confine(child.pid, spare_one=self._is_scoring())
             with suppress(TimeoutError):

@@ -100,10 +100,10 @@ class Runner:
         progress = deque([0.0], maxlen=1)
         caller = Caller(job.key_id, job.key_id, frozenset())
         folder = self._folders.folder()
-        order = TaskRequest(
+        request = TaskRequest(
             JOB_TASKS[job.kind], orjson.loads(job.arguments), caller, folder, lease=lease
         )
-        work = asyncio.create_task(self._pool.run(order, progress.append))
+        work = asyncio.create_task(self._pool.run(request, progress.append))
         try:
             while not (await asyncio.wait([work], timeout=_RENEW_SECONDS))[0]:
                 if not await self._renew(lease, progress[-1]):

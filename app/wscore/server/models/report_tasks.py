@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 from wscore.reports import model_charts, pages
-from wscore.reports.subjects import Model
+from wscore.reports.subjects import ReportedModel
 from wscore.server.db.database import Database
 from wscore.server.jobs.task_context import Reply, TaskContext
 from wscore.server.models import store
@@ -19,6 +19,8 @@ def report(work: TaskContext, model: str) -> Reply:
     return page_reply(pages.model_page(_subject(work.db, stored), origin(stored.id) + retired))
 
 
-def _subject(db: Database, stored: store.StoredModel) -> Model:
+def _subject(db: Database, stored: store.StoredModel) -> ReportedModel:
     analysis = store.load_analysis(db, stored.id)
-    return Model(stored.document, analysis, stored.summary.name, stored.summary.derived_from)
+    return ReportedModel(
+        stored.document, analysis, stored.summary.name, stored.summary.derived_from
+    )

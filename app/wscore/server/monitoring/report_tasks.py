@@ -6,7 +6,7 @@ from wscore.model.monitoring.months import recent_months
 from wscore.model.monitoring.performance import measure_performance
 from wscore.reports import monitoring_charts, pages
 from wscore.reports.monitoring_charts import LiveModel
-from wscore.reports.subjects import Model
+from wscore.reports.subjects import ReportedModel
 from wscore.server.ids import is_id
 from wscore.server.jobs.task_context import Reply, TaskContext
 from wscore.server.models import store
@@ -42,4 +42,6 @@ def _subject(work: TaskContext, model: str, period: Period) -> LiveModel:
         lately = period.within(start.replace(tzinfo=UTC))
         drift = measure_drift(document, baseline, traffic.recent(history, lately))
     realised = measure_performance(document, *traffic.with_outcomes(history, period))
-    return LiveModel(Model(document, analysis, stored.summary.name), timeline, drift, realised)
+    return LiveModel(
+        ReportedModel(document, analysis, stored.summary.name), timeline, drift, realised
+    )

@@ -25,14 +25,14 @@ from wscore.server.record.records import Record
 from wscore.server.record.search import Condition, by_ids, scan
 
 
-class Refusal(NamedTuple):
+class RefusedRequest(NamedTuple):
     id: str
     faults: str
     applicants: int
 
 
 # A decision or a refused request, and the rows wanted from it: rising, and counted from 1.
-Pick = tuple[Record | Refusal, Sequence[int]]
+Pick = tuple[Record | RefusedRequest, Sequence[int]]
 # A batch is parsed whole even for one row, so the work has a bound of its own.
 MAX_NUMBERS_PARSED = 5 * MAX_BATCH_NUMBERS
 
@@ -52,8 +52,14 @@ def _decided(db: Database, conditions: list[Condition]) -> Iterator[Pick]:
 
 
 def _refused(db: Database, conditions: list[Condition], most: int) -> Iterator[Pick]:
-    query = select(*refusals.c[Refusal._fields]).where(*conditions).order_by(refusals.c.id.desc())
-    return ((Refusal(*row), range(1, row.applicants + 1)) for row in db.all(query.limit(most)))
+    query = (
+        select(*refusals.c[RefusedRequest._fields])
+        .where(*conditions)
+        .order_by(refusals.c.id.desc())
+    )
+    return (
+        (RefusedRequest(*row), range(1, row.applicants + 1)) for row in db.all(query.limit(most))
+    )
 
 
 def with_outcomes(history: History, period: Period) -> tuple[Traffic, list[str]]:
@@ -112,7 +118,7 @@ def _read(gathering: Gathering, picks: Iterable[Pick], limit: int) -> bool:
         if not room or numbers_left <= 0:
             return False
         count = min(len(wanted), room)
-        if isinstance(found, Refusal):
+        if isinstance(found, RefusedRequest):
             gathering.refused.add(map(tuple, orjson.loads(found.faults)), count)
         else:
             # Spread evenly, because a file may be sorted.

@@ -36,7 +36,7 @@ class Waiter(Protocol):
     def set_exception(self, problem: BaseException, /) -> None: ...
 
 
-class Writer:
+class DecisionWriter:
     """One thread with one connection, which writes every decision of this process."""
 
     def __init__(self, db: Database) -> None:
@@ -82,7 +82,9 @@ class Writer:
 class GroupCommitter(Generic[Item]):
     """Turns waiting items into records a group at a time, and answers once they are committed."""
 
-    def __init__(self, writer: Writer, prepare: Callable[[Sequence[Item]], Results]) -> None:
+    def __init__(
+        self, writer: DecisionWriter, prepare: Callable[[Sequence[Item]], Results]
+    ) -> None:
         self._writer, self._prepare = writer, prepare
         self._items: list[Item] = []
         self._waiters: list[Waiter] = []

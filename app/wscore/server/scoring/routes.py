@@ -78,7 +78,7 @@ async def score_batch(
 _match = re.compile(r"/v1/models/([^/\x00-\x1f]+)/score(/batch)?").fullmatch
 
 
-class FastLane:
+class ScoringShortcut:
     """FastAPI's routing and dependencies cost more than a decision does, so the usual scoring
     request goes straight to its handler. One with a query takes the long way to the same place."""
 
