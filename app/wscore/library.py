@@ -202,5 +202,5 @@ def _read(data: Data, options: ReadOptions) -> Table:
         shutil.rmtree(scratch)
         raise
     # The rows wait on disk for as long as anything can read them.
-    weakref.finalize(table.pieces, shutil.rmtree, scratch, ignore_errors=True)
+    weakref.finalize(table.packed, shutil.rmtree, scratch, ignore_errors=True)
     return table

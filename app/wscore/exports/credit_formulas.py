@@ -69,7 +69,7 @@ class CreditFormulas:
         line, pieces = self._credit.calibration.line(), list[Formula]()
         for x, end, y, slope in zip(line.x, line.x[1:], line.y, line.slopes, strict=False):
             pieces += [("lessOrEqual", w, end), ("sum", y, ("*", slope, ("-", w, x)))]
-        del pieces[-2]  # The last line runs on.
+        del pieces[-2]  # The last segment has no upper end.
         return Step("log_odds", ("case", *pieces))
 
     def _applies(self, override: Override) -> Formula:

@@ -25,7 +25,7 @@ def applicant_table(features: Sequence[Feature], data: Rows | Table) -> Table:
     def chunks(wanted: Sequence[str]) -> Iterator[pl.DataFrame]:
         return map(conform, data.chunks(wanted))
 
-    return dataclasses.replace(data, chunks=chunks, pieces=None, blob_id=None)
+    return dataclasses.replace(data, chunks=chunks, packed=None, blob_id=None)
 
 
 def conformer(features: Sequence[Feature], table: Table) -> Callable[[pl.DataFrame], pl.DataFrame]:

@@ -49,17 +49,17 @@ def read_table(
         first = next(rest)
         converter = TypeConverter(first[0], _kinds(source, first[0], options), options, source)
         done = _Pass(source, converter)
-        load = keep(one_ahead(done.pieces(chain([first], rest))))
+        load = keep(one_ahead(done.packed_chunks(chain([first], rest))))
         while not done.is_complete:
             done = _Pass(source, converter)
-            load = keep(one_ahead(done.pieces(source.chunks())))
+            load = keep(one_ahead(done.packed_chunks(source.chunks())))
     columns, rows = done.columns(), done.rows
     columns = [
         _completed(column, source.about(at), options)
         for at, column in zip(converter.spellings, columns, strict=True)
     ]
     names = [column.name for column in columns]
-    pieces = ParquetChunks(names, done.chunks, load, rows)
+    packed = ParquetChunks(names, done.chunks, load, rows)
     layout, notes = describe(source, converter)
     if left_out := [name for name in source.names if name not in names]:
         notes.append(f"Left out {listing(left_out)}: row numbers, lists and the like are no data.")
@@ -69,7 +69,7 @@ def read_table(
             f"{in_points}: 12.5% is read as 12.5. Set `read.percent` to 'fraction' for 0.125."
         )
     table = Table(
-        columns, rows, pieces.chunks, digest.result(), notes, layout, pieces, sheets=source.sheets
+        columns, rows, packed.chunks, digest.result(), notes, layout, packed, sheets=source.sheets
     )
     return with_identifiers(table)
 
@@ -130,10 +130,10 @@ def _kinds(
     return kinds
 
 
-def _keep_in(scratch: Path, pieces: Iterator[bytes]) -> Callable[[int], bytes]:
+def _keep_in(scratch: Path, packed: Iterator[bytes]) -> Callable[[int], bytes]:
     folder = Path(tempfile.mkdtemp(dir=scratch))
-    for index, piece in enumerate(pieces):
-        (folder / str(index)).write_bytes(piece)
+    for index, chunk in enumerate(packed):
+        (folder / str(index)).write_bytes(chunk)
     return lambda index: (folder / str(index)).read_bytes()
 
 
@@ -150,7 +150,7 @@ class _Pass:
         self.rows = self.chunks = 0
         self.is_complete = False
 
-    def pieces(self, chunks: Iterator[tuple[pl.DataFrame, float]]) -> Iterator[bytes]:
+    def packed_chunks(self, chunks: Iterator[tuple[pl.DataFrame, float]]) -> Iterator[bytes]:
         converter = self._converter
         for chunk, share in chunks:
             refusal = partial(_refusal, chunk, self.rows + 1, share == 1)

@@ -88,5 +88,5 @@ def summarised(
         for column in columns
     ]
     return dataclasses.replace(
-        table, columns=counted, row_count=rows, chunks=chunks, pieces=None, blob_id=None
+        table, columns=counted, row_count=rows, chunks=chunks, packed=None, blob_id=None
     )

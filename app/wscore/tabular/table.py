@@ -45,7 +45,7 @@ class Table:
     # How the file was read; None for JSON rows.
     layout: Layout | None = None
     # Packed rows are stored by copying their bytes. Rows that are in a blob need no copy.
-    pieces: Iterable[bytes] | None = None
+    packed: Iterable[bytes] | None = None
     blob_id: str | None = None
     # A workbook's sheets; `layout` names the one that was read.
     sheets: list[str] | None = None

@@ -84,7 +84,7 @@ def evaluate(
         raise Invalid.at("target", f"No row has a label in {listing([label])}. Add labelled rows.")
     figures = dict(performance) | {"refused_rows": refused_rows, "refusals": refusals}
     if document.credit:
-        del figures["balanced_accuracy"]  # It is worked out again, from the outcomes.
+        del figures["balanced_accuracy"]  # Replaced by that of the lending outcomes.
         figures |= _by_outcome(
             document.credit, positive, *map(np.concatenate, zip(*lent, strict=True))
         )

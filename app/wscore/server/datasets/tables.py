@@ -46,8 +46,8 @@ def read_upload(work: TaskContext, upload: Upload, options: ReadOptions) -> Tabl
 def keep_upload(work: TaskContext, upload: Upload, options: ReadOptions) -> Table:
     """Like `read_upload`, but the rows go straight into a blob, while the rest is being read."""
 
-    def keep(pieces: Iterator[bytes]) -> Callable[[int], bytes]:
-        return partial(blobs.read_chunk, work.db, work.write_blob(pieces))
+    def keep(packed: Iterator[bytes]) -> Callable[[int], bytes]:
+        return partial(blobs.read_chunk, work.db, work.write_blob(packed))
 
     try:
         table = read_table(upload.path, upload.filename, options, work.scratch, keep)
@@ -66,7 +66,7 @@ def keep_table(work: TaskContext, table: Table) -> StoredTable:
     blob_id = table.blob_id
     if blob_id is None:
         names = [column.name for column in table.columns]
-        blob_id = work.write_blob(table.pieces or map(pack, table.chunks(names)))
+        blob_id = work.write_blob(table.packed or map(pack, table.chunks(names)))
     return StoredTable(
         blob_id=blob_id,
         columns=table.columns,
@@ -80,13 +80,13 @@ def keep_table(work: TaskContext, table: Table) -> StoredTable:
 
 def open_table(db: Database, stored: StoredTable, *, read_once: bool = False) -> Table:
     """Unless it is `read_once`, a small table keeps its rows unpacked for the next pass."""
-    pieces = ParquetChunks(
+    packed = ParquetChunks(
         [column.name for column in stored.columns],
         blobs.chunk_count(db, stored.blob_id),
         partial(blobs.read_chunk, db, stored.blob_id),
         None if read_once else stored.row_count,
         partial(worker_database.read_chunk, stored.blob_id),
     )
-    table = Table(**dict(stored), chunks=pieces)
+    table = Table(**dict(stored), chunks=packed)
     # Version 0.1.0 did not store which columns are identifiers.
     return table if "identifier" in stored.columns[0].model_fields_set else with_identifiers(table)
