@@ -87,6 +87,56 @@ def test_with_the_units_and_k_given_a_wild_row_counts_as_it_is():
     assert (result.centers, result.outliers) == ([[29], [900]], [31])
 
 
+LONER = pl.DataFrame({"a": [*np.linspace(0, 1, 29), 500], "b": [*np.linspace(0, 1, 29), 2.5]})
+
+
+def test_a_wild_value_alone_in_its_cluster_counts_as_the_nearest_ordinary_one():
+    result = wscore.cluster(LONER, "hierarchical", linkage="single", k=2).result
+    assert (result.sizes, result.centers[1], result.medians[1]) == ([29, 1], [1, 2.5], [1, 2.5])
+    assert "high a" in result.description[1]
+
+
+def test_a_wild_row_that_is_the_only_noise_is_not_called_a_gap():
+    result = wscore.cluster(LONER, "density").result
+    assert (result.noise, result.outliers) == (1, [30])
+    assert not any("filled" in note for note in result.notes)
+
+
+def test_a_cluster_of_one_row_is_not_stable():
+    result = wscore.cluster(LONER, "hierarchical", linkage="single", k=2).result
+    assert result.stability[0] > 0.95 and result.stability[1] == 0
+
+
+def test_no_split_of_three_rows_can_be_relied_on():
+    result = wscore.cluster([{"a": 1.5}, {"a": 2.0}, {"a": 9.0}], "kmeans").result
+    assert "cannot be relied on" in " ".join(result.notes)
+
+
+def test_of_splits_that_are_near_equals_the_smaller_is_suggested():
+    cloud = pl.DataFrame(np.random.default_rng(1).normal(size=(300, 3)))
+    result = wscore.cluster(cloud, "kmeans").result
+    widths = {entry.k: entry.silhouette for entry in result.evidence}
+    assert result.suggestion.k < max(widths, key=widths.get)
+    assert widths[result.suggestion.k] > 0.85 * max(widths.values())
+
+
+@pytest.mark.slow
+def test_a_mixture_does_not_halve_one_of_many_small_groups():
+    rng = np.random.default_rng(78)
+    rng.normal(size=1000)
+    matrix = np.repeat(rng.uniform(0, 60, (50, 5)), 15, axis=0) + rng.normal(size=(750, 5))
+    assert wscore.cluster(pl.DataFrame(matrix), "mixture").result.sizes == [15] * 50
+
+
+def test_the_report_names_a_flag_once_among_the_differences():
+    table = CLIENTS.with_columns(student=pl.Series(np.where(RICH, "No", "Yes")))
+    report = wscore.cluster(table, "kmeans", k=2).report()
+    line = report.split("They differ most in")[1].split("</li>")[0]
+    assert [line.count(name) for name in ("student", "income", "age", "=")] == [1, 1, 1, 0]
+    anova = report.split("ANOVA")[1]
+    assert "student=Yes" in anova and "student=No" not in anova
+
+
 def test_a_small_distant_group_is_not_wild():
     matrix = np.random.default_rng(2).normal(size=(300, 2)) + 30 * (np.arange(300) < 12)[:, None]
     result = wscore.cluster(pl.DataFrame(matrix), "kmeans").result

@@ -10,7 +10,7 @@ from wscore.errors import Invalid, TooLarge, listing
 from wscore.limits import MAX_TERMS
 from wscore.model.features import Feature
 from wscore.model.frame_inputs import raw_matrix
-from wscore.stats.arrays import Floats
+from wscore.stats.arrays import Floats, Ints
 from wscore.stats.clustering.plan import Transform
 from wscore.tabular.table import Column, Table
 from wscore.training.columns import check_input, feature_of, reason_to_drop
@@ -114,13 +114,20 @@ def _names_rows(column: Column, rows: int) -> bool:
 def _treatment(column: Column, feature: Feature) -> list[str]:
     name = listing([column.name])
     if len(feature.levels or []) == 2:
-        return [f"The {column.missing} gaps in {name} count as the mean."] * bool(column.missing)
+        return [filled_gaps(column.name, column.missing) + "."] if column.missing else []
     if feature.levels:
-        gaps = f", and one for its {column.missing} gaps" if column.missing else ""
+        gaps = f", and one for its gaps ({column.missing:,} in all)" if column.missing else ""
         return [f"{name} is a category: it has a 0/1 column for each level{gaps}."]
     if column.low == column.high:
         return [f"{name} is constant, so it parts no rows."]
     return []
+
+
+def filled_gaps(name: str, count: int) -> str:
+    """The start of a note."""
+    if count == 1:
+        return f"The gap in {listing([name])} is filled with the mean"
+    return f"The {count:,} gaps in {listing([name])} are filled with the mean"
 
 
 def terms_of(features: Sequence[Feature]) -> list[Term]:
@@ -132,6 +139,13 @@ def terms_of(features: Sequence[Feature]) -> list[Term]:
         else:
             terms.append(Term(feature.name, index, True))
     return terms
+
+
+def unmirrored_terms(features: Sequence[Feature]) -> Ints:
+    """The places of all terms but the first level of each flag, which only mirrors the second."""
+    owners = [term.feature for term in terms_of(features)]
+    flags = [j for j, feature in enumerate(features) if len(feature.levels or []) == 2]
+    return np.delete(np.arange(len(owners)), [owners.index(flag) for flag in flags])
 
 
 def matrix_of(table: Table, features: Sequence[Feature], columns: Sequence[str]) -> Floats:

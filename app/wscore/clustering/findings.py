@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from wscore.clustering.columns import filled_gaps
 from wscore.clustering.options import ClusteringOptions
 from wscore.clustering.result import Result
 from wscore.errors import listing
@@ -34,7 +35,7 @@ def _on_gaps(found: "Clustering", terms: Sequence[str]) -> list[str]:
     profiles, recoding = found.profiles, found.rows.recoding
     transformed = recoding.kept[recoding.transformed]
     return [
-        f"The {gaps} gaps in {listing([terms[term]])} are filled with the mean"
+        filled_gaps(terms[term], gaps)
         + (", after the `transform`." if term in transformed else f", {profiles.mean[term]:.6g}.")
         for term, gaps in enumerate(profiles.gaps.tolist())
         if gaps
@@ -44,7 +45,10 @@ def _on_gaps(found: "Clustering", terms: Sequence[str]) -> list[str]:
 def _on_groups(found: "Clustering", result: Result, options: ClusteringOptions) -> list[str]:
     k = result.k
     if options.k not in ("auto", k):
-        return [f"Only {k} of the {options.k} components are the likeliest for any row."]
+        return [
+            f"`k` is {k}, not {options.k}: the other components are the likeliest for no row. "
+            "`kmeans` gives as many clusters as you ask for."
+        ]
     if result.real_groups is None:
         return []
     if not result.real_groups:
@@ -91,13 +95,13 @@ def _on_stability(result: Result) -> list[str]:
     which = (
         f"Cluster {weak[0]} has" if len(weak) == 1 else f"Clusters {_some(weak, len(weak))} have"
     )
-    return [f"{which} a stability under {STABLE}: other rows of the same kind are split otherwise."]
+    return [f"{which} a stability under {STABLE}: other such rows may be split another way."]
 
 
 def _on_outliers(found: "Clustering", terms: Sequence[str], plan: Plan) -> list[str]:
     if not len(wild := found.rows.wild):
         return []
-    treatment = "Each counts as the nearest ordinary value, and in no mean or median."
+    treatment = "Each is clustered as the nearest ordinary value, and skews no mean or median."
     if plan.keeps_wild_values:
         treatment = "They count as they are."
     elif plan.method == "density":

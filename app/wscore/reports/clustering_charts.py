@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from wscore.clustering.columns import terms_of
+from wscore.clustering.columns import unmirrored_terms
 from wscore.clustering.finished import Finished
 from wscore.reports.drawing import (
     BLUE,
@@ -23,14 +23,12 @@ from wscore.reports.drawing import (
     name_rows,
 )
 from wscore.reports.text import number
-from wscore.stats.arrays import Ints
+from wscore.stats.clustering.plan import TINY_SHARE
 from wscore.stats.clustering.views import Scatter
 
 LEAVES = 40
 PROFILE_FEATURES = 25
 NUMBERED_CENTRES = 30
-# A cluster with less than this share of an equal part of the rows does not set the profile's scale.
-SMALL_SHARE = 0.2
 
 
 def _named(clustering: Finished, cluster: int) -> str:
@@ -89,9 +87,10 @@ def _dendrogram(figure: Figure, clustering: Finished) -> str:
 def _profile(figure: Figure, clustering: Finished) -> str:
     result, axes = clustering.result, figure.subplots()
     means = np.array(result.standard_centers[: len(COLOURS)])
-    large = np.array(result.sizes[: len(means)]) * result.k >= SMALL_SHARE * sum(result.sizes)
+    # A tiny cluster does not set the scale.
+    large = np.array(result.sizes[: len(means)]) * result.k >= TINY_SHARE * sum(result.sizes)
     limit = max(1.0, 1.5 * abs(means[large]).max())
-    drawn, terms = means.clip(-limit, limit), _telling_terms(clustering)
+    drawn, terms = means.clip(-limit, limit), unmirrored_terms(clustering.features)
     spreads = np.ptp(drawn[:, terms], axis=0)
     shown = terms[np.sort(np.argsort(-spreads, kind="stable")[:PROFILE_FEATURES])]
     axes.axvline(0, color=GREY, linewidth=0.8)
@@ -128,13 +127,6 @@ def _profile(figure: Figure, clustering: Finished) -> str:
     if len(shown) < len(terms):
         caption += f" Of {len(terms):,} features, these {len(shown)} differ most."
     return caption
-
-
-def _telling_terms(clustering: Finished) -> Ints:
-    """All but the first level of each flag, which only mirrors the second."""
-    owners = [term.feature for term in terms_of(clustering.features)]
-    flags = [j for j, feature in enumerate(clustering.features) if len(feature.levels or []) == 2]
-    return np.delete(np.arange(len(owners)), [owners.index(flag) for flag in flags])
 
 
 def _scatter(figure: Figure, clustering: Finished) -> str:

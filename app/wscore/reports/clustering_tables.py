@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from wscore.clustering.columns import terms_of, unmirrored_terms
 from wscore.clustering.descriptions import descriptions
 from wscore.clustering.finished import Finished
 from wscore.reports.text import shortened, shortened_apart
@@ -12,6 +13,8 @@ from wscore.reports.text import shortened, shortened_apart
 DESCRIBED_CLUSTERS = 30
 NAMED_MEMBERS = 25
 LAST_MERGES = 30
+# How many features the findings name, and the least share of their variance between clusters.
+PARTING_FEATURES, PARTING_SHARE = 3, 0.1
 
 
 def portraits(clustering: Finished) -> list[dict[str, Any]]:
@@ -56,7 +59,15 @@ def anova(clustering: Finished) -> list[tuple[str, float, float | None]]:
         (name, share, freedom * share / (1 - share) if share < 1 - 1e-9 else None)
         for name, share in zip(result.features, shares.tolist(), strict=True)
     ]
-    return sorted(rows, key=lambda row: -row[1])
+    return sorted((rows[j] for j in unmirrored_terms(clustering.features)), key=lambda row: -row[1])
+
+
+def parting_features(clustering: Finished) -> list[str]:
+    """The few columns in which the clusters differ most, if there are more to choose from."""
+    features = clustering.features
+    owners = {term.name: features[term.feature].name for term in terms_of(features)}
+    parting = [owners[name] for name, share, _ in anova(clustering) if share >= PARTING_SHARE]
+    return list(dict.fromkeys(parting))[:PARTING_FEATURES] * (len(features) > PARTING_FEATURES)
 
 
 def schedule(clustering: Finished) -> list[tuple[int, str, str, float, int]]:

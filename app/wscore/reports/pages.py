@@ -111,6 +111,7 @@ def clustering_page(clustering: Finished, origin: Sequence[str] = ()) -> str:
         portraits=clustering_tables.portraits(clustering),
         distances=clustering_tables.centre_distances(clustering),
         anova=clustering_tables.anova(clustering),
+        parting=clustering_tables.parting_features(clustering),
         schedule=clustering_tables.schedule(clustering),
     )
 

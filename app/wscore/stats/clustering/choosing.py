@@ -7,7 +7,7 @@ from scipy.cluster import hierarchy
 
 from wscore.stats.clustering.distances import condensed_distances
 from wscore.stats.clustering.evidence import Evidence, PartitionEvaluator
-from wscore.stats.clustering.plan import CLEAR_GAP, MOST_K_FOUND, USUAL_MAX_K, Plan
+from wscore.stats.clustering.plan import CLEAR_GAP, MOST_K_FOUND, TINY_SHARE, USUAL_MAX_K, Plan
 from wscore.stats.clustering.space import Rows
 
 # Ward's heights fall by at least this factor past the last merge of whole groups.
@@ -21,8 +21,6 @@ LEAST_LEAD = 0.03
 THRIFT = 0.1
 # A gap wider than this adds nothing to a partition's merit.
 FULL_GAP = 8.0
-# A split is of little use for segments if a cluster holds less than this share of an equal part.
-USEFUL_SHARE = 0.2
 
 Choice = Callable[[Sequence[Evidence]], int]
 
@@ -43,8 +41,11 @@ def _merit(entry: Evidence) -> float:
 
 
 def most_useful_k(evidence: Sequence[Evidence]) -> int:
-    """The widest silhouette, among the splits with no tiny cluster if there are any."""
-    return max(evidence, key=lambda e: (e.smallest_share * e.k >= USEFUL_SHARE, e.silhouette)).k
+    """The widest silhouette, among the splits with no tiny cluster if there are any. Of near
+    equals, the smaller k."""
+    return max(
+        evidence, key=lambda e: (e.smallest_share * e.k >= TINY_SHARE, e.silhouette / e.k**THRIFT)
+    ).k
 
 
 def usual_trials(rows: Rows, plan: Plan) -> range:

@@ -151,8 +151,9 @@ def by_mixture(rows: Rows, plan: Plan, progress: Progress) -> Partition:
     def choose(evidence: Sequence[Evidence]) -> int:
         real = [entry for entry in evidence if entry.real_groups]
         # The BIC charges so much for many covariances that it would merge clear, small groups.
-        many = [e.k for e in real if e.k > USUAL_MAX_K and e.gaps.min() >= CLEAR_GAP]
-        return max([max([1, *(entry.k for entry in real)], key=gains.__getitem__), *many])
+        if many := [e for e in real if e.k > USUAL_MAX_K and e.gaps.min() >= CLEAR_GAP]:
+            return max(many, key=lambda entry: entry.silhouette).k
+        return max([1, *(entry.k for entry in real)], key=gains.__getitem__)
 
     evidence = []
     for k in trials:

@@ -19,6 +19,8 @@ USUAL_MAX_K, MOST_K_FOUND = 10, 200
 ADJOINING_GAP, CLEAR_GAP = 2.0, 4.0
 # The least stability of a cluster that can be relied on, by Hennig's rule of thumb.
 STABLE = 0.75
+# A cluster is tiny if it holds less than this share of an equal part of the rows.
+TINY_SHARE = 0.2
 # From the first number of terms, distances come faster from matrix products. From the second,
 # having them all beats any search that avoids them.
 MANY_TERMS, VERY_MANY_TERMS = 40, 128

@@ -30,7 +30,7 @@ class Profiles:
 
 def describe(matrix: Floats, clusters: Ints, k: int, left_out: Ints | None = None) -> Profiles:
     """`clusters` count from 1, with 0 for noise. The cells `left_out` (m, 2) take the median of
-    their cluster."""
+    their cluster or, if it has no other value, the nearest value of any cluster."""
     order = np.argsort(clusters.astype(np.int16), kind="stable")
     places = np.empty_like(order)
     places[order] = np.arange(len(order))
@@ -54,14 +54,12 @@ def describe(matrix: Floats, clusters: Ints, k: int, left_out: Ints | None = Non
 
 def _column(values: Floats, ends: Ints, wild: Ints) -> tuple[Ints, Floats, Floats, float, float]:
     """`values` lie cluster by cluster, and are overwritten."""
-    values[wild] = np.nan
+    wild = _set_aside(values, ends, wild)
     gaps = np.isnan(values).any()
     for start, end in pairwise([0, *ends.tolist()]):
         values[start:end].sort()
     starts = np.r_[0, ends[:-1]]
-    counts = (
-        np.diff(np.r_[0, np.cumsum(~np.isnan(values))][np.r_[0, ends]]) if gaps else ends - starts
-    )
+    counts = _known_counts(values, ends) if gaps else ends - starts
     # Sorted, a cluster's values come before its gaps. An empty one reads a neighbour's, unused.
     lower, upper = (values.take(starts + (counts - i) // 2, mode="clip") for i in (1, 0))
     medians = np.where(counts > 0, lower / 2 + upper / 2, np.nan)
@@ -69,7 +67,7 @@ def _column(values: Floats, ends: Ints, wild: Ints) -> tuple[Ints, Floats, Float
     spread = values[(starts + counts - 1)[counts > 0]].max() - lowest or 1.0
     offsets, squares = _moments(values, starts, counts, medians, spread)
     # A wild value counts as its cluster's median, and so adds nothing to either sum.
-    counts += np.bincount(ends.searchsorted(wild, "right"), minlength=len(ends)) * (counts > 0)
+    counts += np.bincount(ends.searchsorted(wild, "right"), minlength=len(ends))
     offsets /= np.maximum(counts, 1)
     means = medians + offsets * spread
     above = np.nan_to_num(means - lowest) / spread
@@ -77,6 +75,24 @@ def _column(values: Floats, ends: Ints, wild: Ints) -> tuple[Ints, Floats, Float
     scatter = squares.sum() + counts @ ((above - mean) ** 2 - offsets**2)
     deviation = np.sqrt(max(scatter, 0) / max(counts.sum() - 1, 1)) * spread or 1.0
     return counts, means, medians, lowest + mean * spread, deviation
+
+
+def _set_aside(values: Floats, ends: Ints, wild: Ints) -> Ints:
+    """Make gaps of the wild values, and return their places. Those that are all that their cluster
+    has are pulled in instead."""
+    if not len(wild):
+        return wild
+    given, values[wild] = values[wild], np.nan
+    alone = _known_counts(values, ends)[ends.searchsorted(wild, "right")] == 0
+    values[wild[alone]] = given[alone].clip(np.nanmin(values), np.nanmax(values))
+    others: Ints = wild[~alone]
+    return others
+
+
+def _known_counts(values: Floats, ends: Ints) -> Ints:
+    """How many of each cluster's values are no gaps."""
+    counts: Ints = np.diff(np.r_[0, np.cumsum(~np.isnan(values))][np.r_[0, ends]])
+    return counts
 
 
 @kernel

@@ -15,14 +15,14 @@ SPLITS, LEAST_SPLITS = 5, 2
 
 def stability(partition: Partition, seed: int) -> Floats | None:
     """For each cluster, the mean Jaccard similarity to its best match among the clusters of
-    random halves of the rows."""
+    random halves of the rows. In a half with under two of its rows, it has not come back."""
     labels, k = partition.labels, partition.k
     if k < 2:
         return np.ones(k)
     if k > MOST_CLUSTERS:
         return None
     rng, sample = np.random.default_rng(seed), _sample(labels, k, seed)
-    sums, counts = np.zeros(k), np.zeros(k)
+    similarities = []
     for _ in range(max(LEAST_SPLITS, SPLITS * SAMPLE_ROWS // max(len(sample), SAMPLE_ROWS))):
         for half in np.array_split(rng.permutation(sample), 2):
             half.sort()
@@ -31,9 +31,10 @@ def stability(partition: Partition, seed: int) -> Floats | None:
             shared = np.zeros((k + 1, theirs.max() + 1))
             np.add.at(shared, (ours, theirs), 1)
             either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
-            sums += (shared / np.maximum(either, 1))[1:, 1:].max(axis=1, initial=0)
-            counts += shared[1:].any(axis=1)
-    return sums / counts
+            best = (shared / np.maximum(either, 1))[1:, 1:].max(axis=1, initial=0)
+            similarities.append(best * (shared[1:].sum(axis=1) > 1))
+    means: Floats = np.mean(similarities, axis=0)
+    return means
 
 
 def _sample(labels: Ints, k: int, seed: int) -> Ints:
