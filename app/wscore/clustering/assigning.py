@@ -1,4 +1,4 @@
-"""New clients to the clusters of a finished clustering."""
+"""Assigning new clients to the clusters of a finished clustering."""
 
 import numpy as np
 

@@ -85,7 +85,7 @@ def choose_inputs(table: Table, options: ClusteringOptions) -> ChosenColumns:
 
 
 def _own_label(table: Table, used: Sequence[Feature]) -> str | None:
-    """Of the columns with no other part to play, the first of names, or else of identifiers."""
+    """The column that names rows: of those with no other role, one of names or of identifiers."""
     taken = {feature.name for feature in used}
     spare = [column for column in table.columns if column.name not in taken]
     names = [column for column in spare if _names_rows(column, table.row_count)]

@@ -41,7 +41,7 @@ def _amount(names: list[str], means: Floats, effects: Floats) -> str:
 
 
 def _level(names: list[str], shares: Floats, effects: Floats) -> str:
-    """One level speaks for a category: the most over-represented, if there is one."""
+    """A category is described by its most over-represented level, if there is one."""
     if effects.max() >= NOTABLE:
         return f"{names[effects.argmax()]} ({shares[effects.argmax()]:.0%})"
     return f"seldom {names[effects.argmin()]} ({shares[effects.argmin()]:.0%})"

@@ -14,13 +14,13 @@ from wscore.stats.clustering.recoding import skewed_columns
 from wscore.stats.clustering.space import sample_rows
 
 if TYPE_CHECKING:
-    from wscore.stats.clustering.fit import Clustering
+    from wscore.stats.clustering.fit import ClusterFit
 
 NAMED = 10
 SKEW_ROWS = 2_000
 
 
-def notes(found: "Clustering", result: Result, options: ClusteringOptions, plan: Plan) -> list[str]:
+def notes(found: "ClusterFit", result: Result, options: ClusteringOptions, plan: Plan) -> list[str]:
     """They quote no cell, since a key that may not read the rows may read these."""
     return [
         *_on_gaps(found, result.features),
@@ -31,7 +31,7 @@ def notes(found: "Clustering", result: Result, options: ClusteringOptions, plan:
     ]
 
 
-def _on_gaps(found: "Clustering", terms: Sequence[str]) -> list[str]:
+def _on_gaps(found: "ClusterFit", terms: Sequence[str]) -> list[str]:
     profiles, recoding = found.profiles, found.rows.recoding
     transformed = recoding.kept[recoding.transformed]
     return [
@@ -42,7 +42,7 @@ def _on_gaps(found: "Clustering", terms: Sequence[str]) -> list[str]:
     ]
 
 
-def _on_groups(found: "Clustering", result: Result, options: ClusteringOptions) -> list[str]:
+def _on_groups(found: "ClusterFit", result: Result, options: ClusteringOptions) -> list[str]:
     k = result.k
     if options.k not in ("auto", k):
         return [
@@ -98,7 +98,7 @@ def _on_stability(result: Result) -> list[str]:
     return [f"{which} a stability under {STABLE}: other such rows may be split another way."]
 
 
-def _on_outliers(found: "Clustering", terms: Sequence[str], plan: Plan) -> list[str]:
+def _on_outliers(found: "ClusterFit", terms: Sequence[str], plan: Plan) -> list[str]:
     if not len(wild := found.rows.wild):
         return []
     treatment = "Each is clustered as the nearest ordinary value, and skews no mean or median."
@@ -110,7 +110,7 @@ def _on_outliers(found: "Clustering", terms: Sequence[str], plan: Plan) -> list[
     return [f"Check the wild values, far from all others: {_some(cells, len(wild))}. {treatment}"]
 
 
-def _on_skew(found: "Clustering", terms: Sequence[str], seed: int) -> list[str]:
+def _on_skew(found: "ClusterFit", terms: Sequence[str], seed: int) -> list[str]:
     rows = found.rows
     some = rows.values[sample_rows(len(rows.values), SKEW_ROWS, seed)]
     plain = np.setdiff1d(np.flatnonzero(rows.category < 0), rows.recoding.transformed)

@@ -21,7 +21,7 @@ from wscore.stats.clustering.space import prepare
 from wscore.tabular.table import Table
 
 if TYPE_CHECKING:
-    from wscore.stats.clustering.fit import Clustering
+    from wscore.stats.clustering.fit import ClusterFit
 
 # Up to this size, faults that only the values reveal are answered at once and not by the job.
 _CELLS_CHECKED_AT_ONCE = 200_000
@@ -100,7 +100,7 @@ def _check_memory(plan: Plan, rows: int, terms: int, allowed: int) -> None:
     )
 
 
-def _parts(found: "Clustering", seed: int) -> dict[Part, dict[str, Any]]:
+def _parts(found: "ClusterFit", seed: int) -> dict[Part, dict[str, Any]]:
     rows, partition = found.rows, found.partition
     parts: dict[Part, dict[str, Any]] = {
         "labels": {"labels": found.labels.astype(np.int16)},

@@ -12,11 +12,11 @@ from wscore.stats.arrays import Floats
 from wscore.tabular.table import Table
 
 if TYPE_CHECKING:
-    from wscore.stats.clustering.fit import Clustering
+    from wscore.stats.clustering.fit import ClusterFit
 
 
-def result_of(found: "Clustering", inputs: ChosenColumns, table: Table) -> Result:
-    """With no notes yet."""
+def result_of(found: "ClusterFit", inputs: ChosenColumns, table: Table) -> Result:
+    """The result without its notes, which are worked out from it."""
     partition, profiles, centers = found.partition, found.profiles, found.centers
     standard = (centers - profiles.mean) / profiles.deviation
     return Result(
@@ -40,7 +40,7 @@ def result_of(found: "Clustering", inputs: ChosenColumns, table: Table) -> Resul
     )
 
 
-def _effects(found: "Clustering", standard: Floats) -> Floats:
+def _effects(found: "ClusterFit", standard: Floats) -> Floats:
     """A transformed column sets a cluster apart on the scale that it was clustered on."""
     from wscore.stats.clustering.profiles import describe  # loads Numba
 
@@ -54,7 +54,7 @@ def _effects(found: "Clustering", standard: Floats) -> Floats:
     return effects
 
 
-def _profile(found: "Clustering", features: list[Feature], table: Table) -> Profile:
+def _profile(found: "ClusterFit", features: list[Feature], table: Table) -> Profile:
     from wscore.stats.clustering.profiles import describe  # loads Numba
 
     matrix = matrix_of(table, features, [feature.name for feature in features])
@@ -75,7 +75,7 @@ def _with_nulls(matrix: Floats) -> list[list[float | None]]:
     return [[None if np.isnan(cell) else cell for cell in row] for row in matrix.tolist()]
 
 
-def _suggestion(found: "Clustering") -> Suggestion | None:
+def _suggestion(found: "ClusterFit") -> Suggestion | None:
     if (split := found.partition.suggestion) is None or split.k < 2:
         return None
     stability = found.suggested_stability

@@ -24,7 +24,7 @@ from wscore.reports.drawing import (
 )
 from wscore.reports.text import number
 from wscore.stats.clustering.plan import TINY_SHARE
-from wscore.stats.clustering.views import Scatter
+from wscore.stats.clustering.views import Projection
 
 LEAVES = 40
 PROFILE_FEATURES = 25
@@ -130,7 +130,7 @@ def _profile(figure: Figure, clustering: Finished) -> str:
 
 
 def _scatter(figure: Figure, clustering: Finished) -> str:
-    view, axes = Scatter(**clustering.part("scatter")), figure.subplots()
+    view, axes = Projection(**clustering.part("scatter")), figure.subplots()
     points, labels = view.coordinates, clustering.labels[view.rows - 1]
     result = clustering.result
     entries: list[tuple[Artist, str]] = []

@@ -24,7 +24,7 @@ _METHODS = {
 
 
 @dataclass(frozen=True)
-class Clustering:
+class ClusterFit:
     """Clusters run from the largest to the smallest."""
 
     rows: Rows
@@ -46,7 +46,7 @@ class Clustering:
 
 def cluster(
     matrix: Floats, plan: Plan, terms: Terms | None = None, progress: Progress = silent
-) -> Clustering:
+) -> ClusterFit:
     """Cluster the rows of `matrix` (n, p), in which NaN is a gap. By default all are numbers."""
     matrix = np.ascontiguousarray(matrix)
     rows = prepare(matrix, plan, terms)
@@ -60,7 +60,7 @@ def cluster(
     # Noise gets no weight.
     weights, labels = (partition.labels >= 0).astype(np.float64), np.maximum(partition.labels, 0)
     point_centers, sizes, within = summarise(rows.points, weights, labels, max(k, 1))
-    return Clustering(
+    return ClusterFit(
         rows,
         partition,
         numbers,

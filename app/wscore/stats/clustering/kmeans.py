@@ -13,7 +13,8 @@ from wscore.stats.clustering.plan import Progress, silent, stage
 from wscore.stats.clustering.space import distinct
 
 SEARCHES = 4
-# From the first k a search breathes before it swaps. From the second, swaps no longer pay.
+# From the first of these k, a search runs breathing k-means before it swaps centres. From the
+# second, it does not swap.
 MANY_CLUSTERS, TOO_MANY_TO_SWAP = 16, 50
 # Breathing stops after so many breaths without gain. In few terms each costs far less.
 PATIENCE, PATIENCE_IN_FEW_TERMS, FEW_TERMS = 10, 24, 3
@@ -119,7 +120,7 @@ def _best(rivals: Iterable[Rival]) -> list[Rival]:
 
 
 def _start(points: Floats, weights: Floats, k: int, rng: np.random.Generator) -> Floats:
-    # Many clusters are mended by breathing, which costs less than a careful start.
+    # With many clusters, breathing k-means repairs a rough start for less than a careful one costs.
     tries = 2 + int(np.log(k)) if k < MANY_CLUSTERS else 2
     return spread_centers(points, weights, rng.random((k, tries)))
 

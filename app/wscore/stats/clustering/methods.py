@@ -1,4 +1,4 @@
-"""Each method's way from rows to a partition."""
+"""For each method, the function that turns rows into a partition."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -99,7 +99,7 @@ def by_density(rows: Rows, plan: Plan, progress: Progress) -> Partition:
 
     count, blurred = len(rows.points), blurred_points(rows, np.random.default_rng(plan.seed))
     size = plan.min_cluster_size or density.default_cluster_size(count)
-    # A caller who steers the size gets the clusters of HDBSCAN as they are.
+    # With `min_cluster_size` given, HDBSCAN's clusters are returned without merging.
     merging = plan.min_cluster_size is None
 
     def clustered(points: Floats, size: int) -> tuple[Ints, Floats, bool]:

@@ -55,7 +55,7 @@ def _suspects(matrix: Floats, edges: Floats) -> list[int]:
     most = _most_wild(len(matrix))
     some = np.sort(matrix[:: max(1, len(matrix) // (40 * most + 1))], axis=0)
     counts = np.count_nonzero(~np.isnan(some), axis=0)
-    # These two are tame, whichever rows were taken.
+    # These two values are not wild, whichever rows were sampled.
     low, high = (
         np.take_along_axis(some, np.clip(place, 0, len(some) - 1)[None], axis=0)[0]
         for place in (np.full_like(counts, most), counts - 1 - most)

@@ -13,7 +13,7 @@ Transform = Literal["log", "rank"]
 Progress = Callable[[float], None]
 
 MAX_CLUSTERS = 10_000
-# Without `max_k`, every k up to the first is tried, and some up to the second.
+# Without `max_k`, every k up to the first of these is tried, and some up to the second.
 USUAL_MAX_K, MOST_K_FOUND = 10, 200
 # Two clusters adjoin below the first gap, and are clearly parted above the second.
 ADJOINING_GAP, CLEAR_GAP = 2.0, 4.0
@@ -50,7 +50,7 @@ class Plan:
 
     @property
     def keeps_wild_values(self) -> bool:
-        """With the units and k both given, the textbook's task stands."""
+        """Whether wild values count as they are, as in a textbook: with the units and k given."""
         return not (self.standardize or self.estimates_k)
 
     @property
@@ -90,4 +90,4 @@ def stage(progress: Progress, start: float, end: float) -> Progress:
 
 
 def silent(done: float) -> None:
-    """Progress that nobody watches."""
+    """A progress callback that does nothing."""

@@ -9,7 +9,7 @@ from wscore.stats.arrays import Floats, Ints
 from wscore.stats.clustering.space import sample_rows
 
 if TYPE_CHECKING:
-    from wscore.stats.clustering.fit import Clustering
+    from wscore.stats.clustering.fit import ClusterFit
 
 ANCHOR_NUMBERS = 1_000_000
 SCATTER_ROWS = 2_000
@@ -32,7 +32,7 @@ class Anchors:
 
 
 @dataclass(frozen=True)
-class Scatter:
+class Projection:
     """A sample of the rows, with every cluster in it, on their first two principal components."""
 
     rows: Ints  # (m,), from 1
@@ -41,7 +41,7 @@ class Scatter:
     shares: Floats  # (2,), of the sample's variance
 
 
-def anchors(result: "Clustering", seed: int) -> Anchors:
+def anchors(result: "ClusterFit", seed: int) -> Anchors:
     """The centres, unless clusters may have any shape, as in trees and by density: then rows."""
     partition, points = result.partition, result.rows.points
     reach = np.full(partition.k + 1, np.inf)
@@ -55,7 +55,7 @@ def anchors(result: "Clustering", seed: int) -> Anchors:
     return Anchors(points[kept], clusters[kept], reach[clusters[kept]])
 
 
-def scatter(result: "Clustering", seed: int) -> Scatter:
+def scatter(result: "ClusterFit", seed: int) -> Projection:
     kept = _sample(result.partition.labels, SCATTER_ROWS, seed)
     # Wild noise would squeeze the rest into a dot.
     is_wild = np.isin(result.rows.order[kept], result.rows.wild[:, 0])
@@ -70,7 +70,7 @@ def scatter(result: "Clustering", seed: int) -> Scatter:
     plane = axes[:2].T * np.sign(axes[[0, 1], abs(axes[:2]).argmax(axis=1)])
     shares = spreads[:2] ** 2 / ((spreads**2).sum() or 1.0)
     rows = result.rows.order[kept] + 1
-    return Scatter(rows, (points - middle) @ plane, (centers - middle) @ plane, shares)
+    return Projection(rows, (points - middle) @ plane, (centers - middle) @ plane, shares)
 
 
 def _sample(labels: Ints, most: int, seed: int) -> Ints:
