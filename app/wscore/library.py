@@ -4,6 +4,7 @@ import os
 import shutil
 import tempfile
 import weakref
+from dataclasses import replace
 from functools import cached_property, partial
 from html import escape
 from pathlib import Path
@@ -203,4 +204,7 @@ def _read(data: Data, options: ReadOptions) -> Table:
         raise
     # The rows wait on disk for as long as anything can read them.
     weakref.finalize(table.packed, shutil.rmtree, scratch, ignore_errors=True)
-    return table
+    if isinstance(data, str | os.PathLike):
+        return table
+    # The first note is on the file, which the caller never saw.
+    return replace(table, layout=None, notes=table.notes[1:])

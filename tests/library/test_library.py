@@ -132,3 +132,8 @@ def test_a_report_is_text_that_a_notebook_can_frame(model):
     report = model.report()
     assert "Casewise statistics" in report
     assert report._repr_html_().count("<") == 2
+
+
+def test_only_a_file_gets_a_note_on_its_format(tmp_path):
+    assert wscore.read_table(csv_path(iris(), tmp_path)).notes[0].startswith("Read as csv")
+    assert wscore.read_table(iris()).notes == []
