@@ -4,6 +4,7 @@ import hashlib
 import os
 import secrets
 import time
+from datetime import UTC, datetime
 from pathlib import Path
 
 from sqlalchemy import insert, select, update
@@ -18,6 +19,7 @@ from wscore.server.ids import new_id, time_of
 from wscore.server.keys.schemas import KeyCreate, KeyCreated, KeyRead, OwnKey
 from wscore.server.settings import Settings
 
+_LAST_SECOND = datetime(9999, 12, 31, 23, 59, 59, tzinfo=UTC).timestamp()
 ADMIN_KEY_FILE = "admin.key"
 # Stands for a key in the events of `wscore keys`, which needs none.
 COMMAND_LINE = "command-line"
@@ -87,7 +89,7 @@ def describe(db: Database, caller: Caller) -> OwnKey:
         id=caller.id,
         name=caller.name,
         scopes=sorted(caller.scopes),
-        expires_at=caller.expires_at,
+        expires_at=_moment(caller.expires_at),
         aliases=caller.aliases and sorted(caller.aliases),
         usable_aliases=sorted(row.name for row in db.all(usable)),
     )
@@ -108,7 +110,7 @@ def _read(row: DbRow) -> KeyRead:
         id=row.id,
         name=row.name,
         scopes=row.scopes.split(),
-        expires_at=row.expires_at,
+        expires_at=_moment(row.expires_at),
         aliases=row.aliases and row.aliases.split(),
         created_at=time_of(row.id),
         revoked_at=row.revoked_at,
@@ -121,3 +123,8 @@ def _new_secret() -> str:
 
 def _digest(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def _moment(seconds: float | None) -> datetime | None:
+    """Given the number itself, pydantic would take a far-off time for milliseconds."""
+    return None if seconds is None else datetime.fromtimestamp(min(seconds, _LAST_SECOND), UTC)
