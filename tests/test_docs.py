@@ -16,6 +16,11 @@ def prose(page):
     return re.sub(r"^```.*?^```", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 def names_in_first_column(page, heading):
     """For each row of the tables under a heading, the names that are set as code."""
     section = prose(DOCS / page).split(f"\n## {heading}\n")[1].split("\n#")[0]
@@ -25,6 +30,21 @@ def names_in_first_column(page, heading):
 
 def without_parameters(path):
     return re.sub(r"\{\w+\}|NAME", "_", path)
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    links = [
+        (page, *link)
+        for page in [*ROOT.glob("*.md"), *DOCS.glob("*.md")]
+        for link in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page))
+    ]
+    broken = []
+    for page, path, anchor in links:
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append(f"{page.name}: {path}#{anchor}")
+    assert links
+    assert broken == []
 
 
 def test_every_path_of_the_api_is_documented():
