@@ -39,7 +39,7 @@ def _starts_near(ranks: Floats, ordered: Floats, starts: Ints) -> Ints:
         # A wide space between values has room for a short number. The slack ignores rounding.
         spaces = ordered[near] - ordered[np.maximum(near - 1, 0)]
         chosen.append(near[np.argmax(spaces >= 0.999 * spaces.max())])
-    return np.intersect1d(chosen, starts)
+    return np.setdiff1d(np.array(chosen, np.int64), [0, len(ordered)])
 
 
 def round_between(low: float, high: float) -> float:
