@@ -1,8 +1,12 @@
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import pytest
 from sqlalchemy import insert, select, update
+from sqlalchemy.exc import IntegrityError
 
+from tests.servers import wait_until
 from wscore.errors import NotFound
 from wscore.limits import MIB
 from wscore.server.db import blobs, key_values, tables
@@ -53,3 +57,24 @@ def test_what_a_crash_left_half_written_is_swept_after_a_while(db):
     db.execute(update(tables.blobs).values(keep_until=time.time() - 1))
     blobs.sweep(db)
     assert not db.all(select(tables.blobs))
+
+
+@pytest.mark.parametrize("database_kind", ["sqlite"])
+def test_a_write_ahead_of_others_waits_for_the_lock_and_leaves_the_pool_as_it_was(db):
+    tries = []
+
+    def write():
+        tries.append(len(tries))
+        return ahead.exec_driver_sql("INSERT INTO facts VALUES ('a', 'b')").rowcount
+
+    with db.connect_ahead() as ahead, ThreadPoolExecutor(1) as thread:
+        with db.write():
+            written = thread.submit(db.ahead_of_others, write)
+            wait_until(lambda: len(tries) > 1)
+            assert not written.done()
+        assert written.result() == 1
+        with pytest.raises(IntegrityError):
+            db.ahead_of_others(write)
+    with ExitStack() as held:
+        pooled = [held.enter_context(db.read()) for _ in range(5)]
+        assert all(each.exec_driver_sql("PRAGMA busy_timeout").scalar() for each in pooled)

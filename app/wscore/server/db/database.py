@@ -2,21 +2,26 @@
 
 import sqlite3
 import time
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import URL, Connection, Executable, Row, Table, create_engine, event
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.engine import ExceptionContext
+from sqlalchemy.exc import OperationalError
 
 from wscore.server.db import postgres
 from wscore.server.ids import new_id
 
+Result = TypeVar("Result")
+
 MAX_CONNECTIONS = 16
 _DISK_FULL = "53100"
-_BUSY_TIMEOUT = "busy_timeout = 10000"
+_BUSY_SECONDS = 10
+_BUSY_TIMEOUT = f"busy_timeout = {_BUSY_SECONDS * 1000}"
+_POLL_SECONDS = 0.0002
 _PAGE_BYTES = 16_384
 _CHECKPOINT_TRIES = 50
 _DURABLE = "synchronous = FULL"
@@ -56,6 +61,8 @@ class Database:
             event.listen(self.engine, "connect", _configure_sqlite)
         event.listen(self.engine, "handle_error", self._note_full_disk)
         self._was_full = False
+        # Entered around each transaction, and each statement that `execute` runs.
+        self.around_write: Callable[[], AbstractContextManager[object]] = nullcontext
 
     @classmethod
     def at(cls, path: Path) -> "Database":
@@ -67,12 +74,37 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """Keep it short: on SQLite every decision waits while it is open."""
-        with self.engine.connect() as connection:
+        with self.around_write(), self.engine.connect() as connection:
             # Taking SQLite's lock at once avoids a deadlock between two readers that then write.
             connection.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN")
             yield connection
             connection.exec_driver_sql("COMMIT")
         # On an exception, the pool rolls back as it takes the connection in.
+
+    def connect_ahead(self) -> Connection:
+        """A connection of its own for `ahead_of_others`."""
+        connection = self.engine.connect()
+        if self.is_sqlite:
+            # So that closing it does not hand it, with this setting, to someone else.
+            connection.detach()
+            connection.exec_driver_sql("PRAGMA busy_timeout = 0")
+        return connection
+
+    @staticmethod
+    def ahead_of_others(write: Callable[[], Result]) -> Result:
+        """Take SQLite's lock as soon as it is free. `write` must be safe to repeat.
+
+        SQLite's own wait sleeps up to 100 ms at a time, during which others take the lock again.
+        """
+        deadline = time.monotonic() + _BUSY_SECONDS
+        while True:
+            try:
+                return write()
+            except OperationalError as error:
+                code = getattr(error.orig, "sqlite_errorcode", 0) & 0xFF
+                if code != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+            time.sleep(_POLL_SECONDS)
 
     def all(self, statement: Executable) -> list[Row[*tuple[Any, ...]]]:
         with self.read() as connection:
@@ -83,13 +115,13 @@ class Database:
 
     def execute(self, statement: Executable) -> int:
         """Run one statement and return the number of rows that it changed."""
-        with self.read() as connection:
+        with self.around_write(), self.read() as connection:
             return connection.execute(statement).rowcount
 
     def execute_unsynced(self, statement: Executable, values: dict[str, Any] | None = None) -> int:
         """For a write that matters only once a later commit has taken it to the disk too. SQLite's
         lock is then not held while the disk works."""
-        with self.read() as connection, ExitStack() as afterwards:
+        with self.around_write(), self.read() as connection, ExitStack() as afterwards:
             if self.is_sqlite:
                 connection.exec_driver_sql("PRAGMA synchronous = NORMAL")
                 afterwards.callback(connection.exec_driver_sql, f"PRAGMA {_DURABLE}")

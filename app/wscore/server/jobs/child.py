@@ -22,7 +22,7 @@ from wscore.server import logs
 from wscore.server.callers import Caller
 from wscore.server.db import blobs
 from wscore.server.db.database import Database
-from wscore.server.jobs import warming
+from wscore.server.jobs import cores, warming
 from wscore.server.jobs.body import Body
 from wscore.server.jobs.queue import Lease
 from wscore.server.jobs.task_context import Reply, TaskContext
@@ -50,6 +50,8 @@ def main() -> None:
 
     settings = Settings()
     db = Database(settings.database, settings.data_dir)
+    if db.is_sqlite:
+        db.around_write = cores.unconfined
     loading = warming.loading_steps(settings)
     for line in sys.stdin.buffer:
         tell(_carry_out(orjson.loads(line), db, settings, tell))

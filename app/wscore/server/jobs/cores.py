@@ -6,7 +6,8 @@ milliseconds, and a decision waits for a core several times.
 
 import os
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 import psutil
 
@@ -20,3 +21,19 @@ def confine(pid: int, *, spare_one: bool) -> None:
         with suppress(OSError, psutil.Error):
             for thread in psutil.Process(pid).threads():
                 os.sched_setaffinity(thread.id, allowed)
+
+
+@contextmanager
+def unconfined() -> Iterator[None]:
+    """Let this thread of a child use all its parent's cores, while it holds a lock that decisions
+    need. Otherwise they wait while it queues behind the other children."""
+    if sys.platform != "linux":
+        yield
+        return
+    allowed = os.sched_getaffinity(0)
+    with suppress(OSError):
+        os.sched_setaffinity(0, os.sched_getaffinity(os.getppid()))
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)

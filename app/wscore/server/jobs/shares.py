@@ -92,12 +92,12 @@ class Turns:
         self._is_scoring = is_scoring
         self._slot = Slots(1)
 
-    async def take(self, key_id: str) -> None:
+    async def take(self, key_id: str, least_rest: float = 0) -> None:
         """The turn lasts until the caller next waits for anything."""
         await self._slot.acquire(key_id)
         loop = asyncio.get_running_loop()
-        loop.call_soon(self._end, key_id, time.perf_counter())
+        loop.call_soon(self._end, key_id, least_rest, time.perf_counter())
 
-    def _end(self, key_id: str, began: float) -> None:
+    def _end(self, key_id: str, least_rest: float, began: float) -> None:
         rest = rest_after(time.perf_counter() - began) if self._is_scoring() else 0
-        asyncio.get_running_loop().call_later(rest, self._slot.release, key_id)
+        asyncio.get_running_loop().call_later(max(rest, least_rest), self._slot.release, key_id)

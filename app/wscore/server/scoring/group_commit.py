@@ -64,14 +64,14 @@ class DecisionWriter:
     def _insert(self, group: Sequence[Record]) -> Results:
         if self._connection is not None:
             try:
-                return records.write(self._connection, group)
+                return self._db.ahead_of_others(partial(records.write, self._connection, group))
             except DBAPIError as error:
                 self._disconnect()
                 # A connection may have died while idle. Writing a record twice stores it once.
                 if not error.connection_invalidated:
                     raise
-        self._connection = self._db.engine.connect()
-        return records.write(self._connection, group)
+        self._connection = self._db.connect_ahead()
+        return self._db.ahead_of_others(partial(records.write, self._connection, group))
 
     def _disconnect(self) -> None:
         if self._connection is not None:

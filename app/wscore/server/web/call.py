@@ -21,6 +21,8 @@ from wscore.server.web.access import identify
 from wscore.server.web.outer_layer import MUST_FINISH
 from wscore.server.web.state import State
 
+_LIVE_BYTES_A_SECOND = 64 * MIB
+
 
 class CallContext:
     def __init__(self, request: Request) -> None:
@@ -75,7 +77,7 @@ class CallContext:
             folder = self.state.scratch.folder()
             try:
                 if body:
-                    await bodies.spool(body, folder / "body")
+                    await bodies.spool(self._in_turns(body), folder / "body")
                 reply = await self._carry_out(task, arguments, folder)
             except BaseException:
                 await _remove(folder)
@@ -83,6 +85,13 @@ class CallContext:
         if reply.status == 202:
             self.state.runner.notify()
         return _SpooledResponse(reply, folder)
+
+    async def _in_turns(self, body: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+        """While applicants are being scored, all large bodies together arrive at a set pace."""
+        async for block in body:
+            if self.state.is_scoring():
+                await self.state.turns.take(self.caller.id, len(block) / _LIVE_BYTES_A_SECOND)
+            yield block
 
     def _place(self) -> AbstractContextManager[None]:
         """An admin's task is never refused, and is finished even if its caller leaves."""
