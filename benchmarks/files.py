@@ -80,9 +80,9 @@ def compare(server, step, work, path, rows):
     )
     for index, (what, unit) in enumerate([("time", "s"), ("peak memory", "MiB")]):
         figures = ([run[index] for run in runs] for runs in (ours, theirs))
-        report(
-            f"{step.split()[0].title()}, {rows:,} rows: {what}", PEERS[step], *figures, unit=unit
-        )
+        has_target = step in ("upload", "score") and what == "time" and rows >= 1_000_000
+        name = f"{step.split()[0].title()}, {rows:,} rows: {what}"
+        report(name, PEERS[step], *figures, unit=unit, target=1.5 if has_target else None)
     return theirs[0][2]
 
 

@@ -3,7 +3,6 @@
 import json
 import subprocess
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
@@ -52,12 +51,6 @@ def fit(x, labels, classes, method="linear"):
     return fit_discriminant(moments, method, moments.counts / moments.total)
 
 
-def rested(work):
-    """BLAS's threads spin for a while after a call, on a core that the next timing needs."""
-    time.sleep(0.3)
-    return seconds(work)
-
-
 def in_process(rows, features, classes):
     x, labels = synthetic(rows, features, classes)
     # `eigen` does all that `lsqr` does and more, and the default, `svd`, is slower still.
@@ -67,7 +60,7 @@ def in_process(rows, features, classes):
     # scikit-learn's covariance divides by n, and with two classes it keeps only the difference.
     expected = expected if classes == 2 else expected[1:] - expected[0]
     np.testing.assert_allclose(weights[1:] - weights[0], expected * (1 - classes / rows), atol=1e-8)
-    times = alternate(partial(rested, ours), partial(rested, theirs), rounds=ROUNDS)
+    times = alternate(partial(seconds, ours), partial(seconds, theirs), rounds=ROUNDS)
     work = f"Fit in process, {rows:,} x {features}, {classes} classes"
     report(work, "scikit-learn lsqr", *times, target=4)
 
