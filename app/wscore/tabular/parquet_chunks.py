@@ -53,7 +53,7 @@ class ParquetChunks:
         position = dict(zip(self.names, positions(len(self.names)), strict=True))
         return partial(_unpack, load, {name: position[name] for name in wanted})
 
-    def chunks(self, wanted: Sequence[str]) -> Iterator[pl.DataFrame]:
+    def __call__(self, wanted: Sequence[str]) -> Iterator[pl.DataFrame]:
         if self._held and set(wanted) <= set(self._held[0].columns):
             yield from (chunk[list(wanted)] for chunk in self._held)
             return
@@ -63,8 +63,6 @@ class ParquetChunks:
                 held.append(chunk.clone())
             yield chunk
         self._held[:] = held
-
-    __call__ = chunks
 
 
 def _unpack(load: Callable[[int], bytes], columns: dict[str, str], index: int) -> pl.DataFrame:

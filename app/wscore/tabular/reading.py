@@ -69,7 +69,7 @@ def read_table(
             f"{in_points}: 12.5% is read as 12.5. Set `read.percent` to 'fraction' for 0.125."
         )
     table = Table(
-        columns, rows, packed.chunks, digest.result(), notes, layout, packed, sheets=source.sheets
+        columns, rows, packed, digest.result(), notes, layout, packed, sheets=source.sheets
     )
     return with_identifiers(table)
 

@@ -43,7 +43,7 @@ def answer_of(record: Record) -> FileAnswer:
 def scored_rows(db: Database, record: Record, columns: list[str]) -> Iterator[pl.DataFrame]:
     answer, blob_id = answer_of(record), record.blob_id or ""
     names, chunks = answer.own_columns + answer.added_columns, blobs.chunk_count(db, blob_id)
-    return ParquetChunks(names, chunks, partial(blobs.read_chunk, db, blob_id)).chunks(columns)
+    return ParquetChunks(names, chunks, partial(blobs.read_chunk, db, blob_id))(columns)
 
 
 def logged_chunks(db: Database, scorer: Scorer, record: Record) -> Iterator[LoggedChunk]:
