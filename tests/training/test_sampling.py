@@ -17,7 +17,7 @@ def test_a_large_sorted_table_is_sampled_evenly_from_few_candidates(monkeypatch,
     labels = np.where(np.arange(len(x)) % 1000 == 7, "rare", "usual")
     table = table_of(pl.DataFrame({"x": x, "y": labels}), chunk_rows=3000)
     roles = assign_roles(table, TrainingOptions(target="y"))
-    scanned = scanning.scan(table, roles, terms_from_table(roles.inputs, table), None, 4000)
+    scanned = scanning.scan(table, roles, terms_from_table(roles.inputs, table), 4000)
     assert scanned.moments.rows.tolist() == [40, 39_960]
     assert np.bincount(scanned.labels).tolist() == [40, pytest.approx(3996, abs=14)]
 

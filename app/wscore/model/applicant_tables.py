@@ -1,7 +1,7 @@
 """JSON rows or a stored table, as a model reads them."""
 
 import dataclasses
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import polars as pl
@@ -13,18 +13,14 @@ from wscore.model.percentages import check_units, in_model_units
 from wscore.tabular.labels import match_key
 from wscore.tabular.options import Percent
 from wscore.tabular.rows import Rows, table_from_rows
-from wscore.tabular.table import Column, Table
+from wscore.tabular.table import ChangedChunks, Column, Table
 
 
 def applicant_table(features: Sequence[Feature], data: Rows | Table) -> Table:
     """A table for `raw_matrix`, which checks the cells as scoring does."""
     if not isinstance(data, Table):
         return table_from_rows(data, as_sent=[feature.name for feature in features])
-    conform = conformer(features, data)
-
-    def chunks(wanted: Sequence[str]) -> Iterator[pl.DataFrame]:
-        return map(conform, data.chunks(wanted))
-
+    chunks = ChangedChunks(data.chunks, conformer(features, data))
     return dataclasses.replace(data, chunks=chunks, packed=None, blob_id=None)
 
 

@@ -1,12 +1,13 @@
 """Codes that mean a gap in one column."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 
 import polars as pl
 
 from wscore.tabular.labels import label_of, match_key, numbers_among
 from wscore.tabular.summary import summarised
-from wscore.tabular.table import Table
+from wscore.tabular.table import ChangedChunks, Table
 
 
 def with_gaps(table: Table, codes: Mapping[str, Sequence[str | int | float]]) -> Table:
@@ -14,16 +15,15 @@ def with_gaps(table: Table, codes: Mapping[str, Sequence[str | int | float]]) ->
     labels = {name: list(map(label_of, listed)) for name, listed in codes.items() if listed}
     if not labels:
         return table
-
-    def chunks(names: Sequence[str]) -> Iterator[pl.DataFrame]:
-        for chunk in table.chunks(names):
-            yield pl.DataFrame([_blanked(cells, labels.get(cells.name, [])) for cells in chunk])
-
     columns = [
         column.model_copy(update={"gaps": sorted({*column.gaps, *labels.get(column.name, [])})})
         for column in table.columns
     ]
-    return summarised(table, columns, chunks)
+    return summarised(table, columns, ChangedChunks(table.chunks, partial(_without_codes, labels)))
+
+
+def _without_codes(labels: dict[str, list[str]], chunk: pl.DataFrame) -> pl.DataFrame:
+    return pl.DataFrame([_blanked(cells, labels.get(cells.name, [])) for cells in chunk])
 
 
 def _blanked(cells: pl.Series, codes: list[str]) -> pl.Series:

@@ -3,15 +3,17 @@
 import dataclasses
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import repeat
 from typing import cast
 
 import polars as pl
 
 from wscore.limits import MAX_LEVELS, MAX_NAME_LENGTH
+from wscore.tabular.dask_map import reduce_table
 from wscore.tabular.labels import label_of, match_key
 from wscore.tabular.options import ColumnType
-from wscore.tabular.table import Column, Table
+from wscore.tabular.table import ChangedChunks, Column, Table
 
 # Spellings are counted before they are merged, so there may be more of them than levels.
 _MAX_SPELLINGS = 4 * MAX_LEVELS
@@ -23,6 +25,7 @@ class ColumnSummarizer:
 
     def __init__(self, name: str, kind: ColumnType) -> None:
         self._name, self._kind = name, kind
+        self._most_spellings = MAX_LEVELS if kind == "number" else _MAX_SPELLINGS
         self.rows = self._missing = 0
         self._low, self._high = math.inf, -math.inf
         self._sums: list[float] = []
@@ -37,14 +40,22 @@ class ColumnSummarizer:
             self._high = max(self._high, cast(float, values.max()))
             self._sums.append(float(values.sum()))
         if self._spellings is not None:
-            self._count(self._spellings, values)
+            # A measurement shows itself in its first rows, which spares counting the rest.
+            few = values.head(2 * self._most_spellings).n_unique() <= self._most_spellings
+            self._count(dict(values.value_counts().iter_rows()) if few else None)
 
-    def _count(self, spellings: Counter[str | float], values: pl.Series) -> None:
-        most = MAX_LEVELS if self._kind == "number" else _MAX_SPELLINGS
-        # A measurement shows itself in its first rows, which spares counting the rest.
-        if values.head(2 * most).n_unique() <= most:
-            spellings.update(dict(values.value_counts().iter_rows()))
-            if len(spellings) <= most:
+    def merge(self, other: "ColumnSummarizer") -> None:
+        self.rows += other.rows
+        self._missing += other._missing
+        self._low, self._high = min(self._low, other._low), max(self._high, other._high)
+        self._sums += other._sums
+        self._count(other._spellings)
+
+    def _count(self, more: dict[str | float, int] | None) -> None:
+        """None stands for too many."""
+        if self._spellings is not None and more is not None:
+            self._spellings.update(more)
+            if len(self._spellings) <= self._most_spellings:
                 return
         self._spellings = None
 
@@ -73,20 +84,28 @@ class ColumnSummarizer:
         return levels if self._kind == "number" else dict(sorted(levels.items()))
 
 
-def summarised(
-    table: Table, columns: list[Column], chunks: Callable[[Sequence[str]], Iterator[pl.DataFrame]]
-) -> Table:
+def summarised(table: Table, columns: list[Column], chunks: ChangedChunks) -> Table:
     """The table with other rows, which are counted afresh. How `columns` were read is kept."""
-    summarizers = {column.name: ColumnSummarizer(column.name, column.type) for column in columns}
-    rows = 0
-    for chunk in chunks(list(summarizers)):
-        rows += chunk.height
-        for cells in chunk:
-            summarizers[cells.name].add(cells)
+    changed = dataclasses.replace(table, chunks=chunks, packed=None, blob_id=None)
+    kinds = {column.name: column.type for column in columns}
+    summarizers = reduce_table(_merged, repeat(partial(_summarizers, kinds)), changed, list(kinds))
     counted = [
-        summarizers[column.name].column().model_copy(update=column.model_dump(include=_HOW_READ))
-        for column in columns
+        summarizer.column().model_copy(update=column.model_dump(include=_HOW_READ))
+        for summarizer, column in zip(summarizers, columns, strict=True)
     ]
-    return dataclasses.replace(
-        table, columns=counted, row_count=rows, chunks=chunks, packed=None, blob_id=None
-    )
+    return dataclasses.replace(changed, columns=counted, row_count=summarizers[0].rows)
+
+
+def _summarizers(kinds: dict[str, ColumnType], chunk: pl.DataFrame) -> list[ColumnSummarizer]:
+    summarizers = [ColumnSummarizer(name, kind) for name, kind in kinds.items()]
+    for summarizer, cells in zip(summarizers, chunk, strict=True):
+        summarizer.add(cells)
+    return summarizers
+
+
+def _merged(
+    first: list[ColumnSummarizer], second: list[ColumnSummarizer]
+) -> list[ColumnSummarizer]:
+    for summarizer, other in zip(first, second, strict=True):
+        summarizer.merge(other)
+    return first

@@ -14,6 +14,9 @@ from wscore.tabular.options import ColumnType, Layout, Percent
 if TYPE_CHECKING:
     import polars as pl
 
+# Yields the named columns in row order: Float64, String or Datetime, with null for a gap.
+Chunks = Callable[[Sequence[str]], Iterator["pl.DataFrame"]]
+
 
 class Column(Schema):
     name: str
@@ -34,12 +37,27 @@ class Column(Schema):
     """Whether the file saves it as the weight of each row, which training then uses."""
 
 
+@dataclass(frozen=True)
+class ChangedChunks:
+    """Each chunk of `source` after `change`, which may leave it empty, and may go to a worker."""
+
+    source: Chunks
+    change: Callable[["pl.DataFrame"], "pl.DataFrame"]
+    # The columns that `change` reads, whichever are wanted.
+    needs: Sequence[str] = ()
+
+    def needed_for(self, names: Sequence[str]) -> list[str]:
+        return list(dict.fromkeys([*names, *self.needs]))
+
+    def __call__(self, names: Sequence[str]) -> Iterator["pl.DataFrame"]:
+        return (self.change(chunk)[list(names)] for chunk in self.source(self.needed_for(names)))
+
+
 @dataclass(frozen=True, repr=False)
 class Table:
     columns: list[Column]
     row_count: int
-    # Yields the named columns in row order: Float64, String or Datetime, with null for a gap.
-    chunks: Callable[[Sequence[str]], Iterator["pl.DataFrame"]]
+    chunks: Chunks
     sha256: str
     notes: list[str] = field(default_factory=list)
     # How the file was read; None for JSON rows.
@@ -49,6 +67,8 @@ class Table:
     blob_id: str | None = None
     # A workbook's sheets; `layout` names the one that was read.
     sheets: list[str] | None = None
+    # The address of a Dask cluster for the passes over its rows.
+    scheduler: str | None = None
 
     def __repr__(self) -> str:
         names = listing(column.name for column in self.columns)

@@ -2,7 +2,10 @@
 
 import dataclasses
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping
+from functools import partial, reduce
+from itertools import repeat
+from operator import and_
 
 import numpy as np
 import polars as pl
@@ -12,9 +15,10 @@ from wscore.limits import MAX_CLASSES, MAX_LEVELS
 from wscore.model.credit.groups import MAX_GROUPS
 from wscore.model.features import Feature
 from wscore.stats.arrays import Ints
+from wscore.tabular.dask_map import map_table
 from wscore.tabular.labels import match_key
 from wscore.tabular.summary import summarised
-from wscore.tabular.table import Column, Table
+from wscore.tabular.table import ChangedChunks, Column, Table
 from wscore.training.holdout import split_of
 from wscore.training.options import TrainingOptions, class_order
 
@@ -69,13 +73,7 @@ def labelled(table: Table, options: TrainingOptions) -> Table:
     """The rows to train on, summarised afresh so that the other rows affect nothing."""
     if not (conditions := _conditions(table, options)):
         return table
-
-    def chunks(names: Sequence[str]) -> Iterator[pl.DataFrame]:
-        for frame in table.chunks(list(dict.fromkeys([*names, *conditions]))):
-            kept = frame.filter(*(keep(frame[name]) for name, keep in conditions.items()))
-            if kept.height:
-                yield kept[list(names)]
-
+    chunks = ChangedChunks(table.chunks, partial(_kept, conditions), list(conditions))
     return summarised(table, table.columns, chunks)
 
 
@@ -83,11 +81,16 @@ def row_numbers(table: Table, options: TrainingOptions, positions: Ints) -> Ints
     """The table's row numbers, from 1, of these positions among its `labelled` rows."""
     if not (conditions := _conditions(table, options)):
         return positions + 1
-    kept = [
-        np.all([keep(frame[name]).to_numpy() for name, keep in conditions.items()], axis=0)
-        for frame in table.chunks(list(conditions))
-    ]
-    return np.flatnonzero(np.concatenate(kept))[positions] + 1
+    kept = pl.concat(map_table(repeat(partial(_is_kept, conditions)), table, list(conditions)))
+    return kept.arg_true().gather(positions).to_numpy().astype(np.int64) + 1
+
+
+def _kept(conditions: dict[str, Condition], frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.filter(_is_kept(conditions, frame))
+
+
+def _is_kept(conditions: dict[str, Condition], frame: pl.DataFrame) -> pl.Series:
+    return reduce(and_, (keep(frame[name]) for name, keep in conditions.items()))
 
 
 def _conditions(table: Table, options: TrainingOptions) -> dict[str, Condition]:

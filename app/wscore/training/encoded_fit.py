@@ -134,7 +134,6 @@ def fit_encoded(
     data: Table,
     roles: Roles,
     options: TrainingOptions,
-    scheduler: str | None,
     progress: Callable[[float], None],
 ) -> EncodedFit:
     classes, encoding = roles.classes, chosen_encoding(options, roles.classes)
@@ -143,7 +142,7 @@ def fit_encoded(
     if too_wide := binned and len(plain) > most_terms(len(classes)):
         plain = plain[:1]  # The pass is still needed, to order the rows.
     check_terms(plain, len(classes))
-    scanned = scan(data, roles, plain, scheduler)
+    scanned = scan(data, roles, plain)
     # Refusals come before the folds. That includes a perfect separator, which bins could hide.
     if not binned:
         fitted = fit_terms(plain, scanned.moments, classes, options)
@@ -166,7 +165,7 @@ def fit_encoded(
     if binned:
 
         def whole_table(terms: list[Term]) -> Moments:
-            return scan(data, roles, terms, scheduler).moments
+            return scan(data, roles, terms).moments
 
         every_row = np.ones(len(sample.labels), np.bool_)
         fitted, _ = learner.fit(every_row, whole_table if len(every_row) < data.row_count else None)

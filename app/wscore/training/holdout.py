@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
+from itertools import repeat
 
 import polars as pl
 
 from wscore.errors import Invalid, listing
+from wscore.tabular.dask_map import map_table
 from wscore.tabular.dates import date_formats, has_ambiguous_dates
 from wscore.tabular.table import Table
 from wscore.training.options import Holdout
@@ -48,17 +51,20 @@ def split_of(table: Table, holdout: Holdout) -> Split:
 def require_both_sides(table: Table, split: Split, target: str) -> None:
     if split.column == target:
         raise Invalid.at("holdout.column", "`holdout.column` is the target. Name a date instead.")
-    before = after = 0
-    for frame in table.chunks([split.column, target]):
-        cells = frame[split.column].filter(frame[target].is_not_null())
-        before += int(split.before(cells).sum())
-        after += int(split.after(cells).sum())
+    counts = map_table(repeat(partial(_sides, split, target)), table, [split.column, target])
+    before, after = map(sum, zip(*counts, strict=True))
     if not (before and after):
         raise Invalid.at(
             "holdout.from",
             f"`holdout.from` leaves {before} labelled rows to train on and {after} to validate on. "
             f"Choose a value within the range of {listing([split.column])}.",
         )
+
+
+def _sides(split: Split, target: str, frame: pl.DataFrame) -> tuple[int, int]:
+    """The labelled rows before the split, and after it."""
+    cells = frame[split.column].filter(frame[target].is_not_null())
+    return int(split.before(cells).sum()), int(split.after(cells).sum())
 
 
 def _date(text: str) -> datetime:

@@ -50,15 +50,13 @@ def train(
     options: TrainingOptions,
     *,
     dataset_id: str | None = None,
-    scheduler: str | None = None,
     progress: Callable[[float], None] = lambda share: None,
 ) -> Trained:
-    """With a Dask `scheduler`, the moments of each chunk are computed on its cluster."""
     options = with_saved_weight(table, options)
     if split := options.holdout and split_of(table, options.holdout):
         require_both_sides(table, split, table.column(options.target, "target").name)
     data, roles = _rows_to_fit(table, options)
-    encoded = fit_encoded(data, roles, options, scheduler, progress)
+    encoded = fit_encoded(data, roles, options, progress)
     sample = encoded.sample
     design = Design(roles.inputs, encoded.fitted.terms).matrix(sample.raw)
     if options.bad_class is not None:

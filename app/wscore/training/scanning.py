@@ -2,10 +2,10 @@
 
 import math
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
-from itertools import count
+from itertools import count, repeat
 from operator import itemgetter
 
 import numpy as np
@@ -17,7 +17,7 @@ from wscore.model.features import Feature, Term
 from wscore.model.frame_inputs import raw_matrix
 from wscore.stats.arrays import Floats, Ints
 from wscore.stats.moments import Moments, class_moments, merge
-from wscore.tabular.dask_map import map_table
+from wscore.tabular.dask_map import map_table, reduce_table
 from wscore.tabular.prefetch import map_ahead
 from wscore.tabular.table import Table
 from wscore.training.columns import Roles
@@ -39,21 +39,20 @@ MOST_CANDIDATES = 1_000_000
 CLASS_CANDIDATES = 10_000
 
 
+# The moments of some chunks, and for each its height and the `rows`, `labels` and `keys` of `Scan`.
+Part = tuple[Moments, list[tuple[int, Ints, Ints, Floats]]]
+
+
 @dataclass(frozen=True)
-class Part:
-    """The moments of all the rows of a chunk or a table, and its candidates for the sample."""
+class Scan:
+    """The moments of all the rows of a table, and its candidates for the sample."""
 
     moments: Moments
     rows: Ints  # (c,), positions
     labels: Ints  # (c,)
     keys: Floats  # (c,), which order the rows by their content
-
-
-@dataclass(frozen=True)
-class Scan(Part):
     heights: list[int]  # Of each chunk.
     terms: Sequence[Term]
-    scheduler: str | None
 
 
 @dataclass(frozen=True)
@@ -72,25 +71,23 @@ class Sample:
 
 
 def scan(
-    table: Table,
-    roles: Roles,
-    terms: Sequence[Term],
-    scheduler: str | None,
-    most_candidates: int = MOST_CANDIDATES,
+    table: Table, roles: Roles, terms: Sequence[Term], most_candidates: int = MOST_CANDIDATES
 ) -> Scan:
     class_rows = table.column(roles.target, "target").levels or {}
     most_strides = np.array([class_rows[label] for label in roles.classes]) // CLASS_CANDIDATES
     strides = np.clip(most_strides, 1, math.ceil(table.row_count / most_candidates))
     step = partial(scan_chunk, roles, Design(roles.inputs, terms), strides)
-    moments, candidates, heights, start = None, [], [], 0
-    for part in map_table((partial(step, n) for n in count()), table, roles.columns, scheduler):
-        moments = part.moments if moments is None else merge(moments, part.moments)
-        candidates.append((start + part.rows, part.labels, part.keys))
-        heights.append(int(part.moments.rows.sum()))
-        start += heights[-1]
-    assert moments is not None
-    rows, labels, keys = map(np.concatenate, zip(*candidates, strict=True))
-    return Scan(moments, rows, labels, keys, heights, terms, scheduler)
+    steps = (partial(step, number) for number in count())
+    moments, chunks = reduce_table(_merged, steps, table, roles.columns)
+    heights, rows, labels, keys = map(list, zip(*chunks, strict=True))
+    rows = list(map(np.add, rows, np.cumsum([0, *heights])))
+    return Scan(
+        moments, np.concatenate(rows), np.concatenate(labels), np.concatenate(keys), heights, terms
+    )
+
+
+def _merged(first: Part, second: Part) -> Part:
+    return merge(first[0], second[0]), first[1] + second[1]
 
 
 def scan_chunk(
@@ -111,7 +108,7 @@ def scan_chunk(
         return class_moments(design.matrix(raw), labels[rows], len(roles.classes), weight)
 
     size = max(SLICE_CELLS // width, 2 * len(roles.classes) * width)
-    slices = (slice(start, start + size) for start in range(0, frame.height, size))
+    slices = (slice(start, start + size) for start in range(0, frame.height or 1, size))
     moments = reduce(merge, map(slice_moments, slices))
     rows = np.arange(frame.height)
     if strides.max() > 1:
@@ -121,7 +118,7 @@ def scan_chunk(
         rows = np.concatenate(
             [own[number % n :: n] for own, n in zip(by_class, strides, strict=True)]
         )
-    return Part(moments, rows, labels[rows].astype(np.int8), keys[rows])
+    return moments, [(frame.height, rows, labels[rows].astype(np.int8), keys[rows])]
 
 
 def _labels_and_weights(roles: Roles, frame: pl.DataFrame) -> tuple[Ints, Floats | None]:
@@ -158,7 +155,7 @@ def draw_sample(
     random = np.random.default_rng(seed)
 
     if len(scanned.rows) < min(2 * size, table.row_count):
-        scanned = scan(table, roles, scanned.terms, scanned.scheduler, 4 * size)
+        scanned = scan(table, roles, scanned.terms, 4 * size)
 
     def in_key_order(label: int) -> Ints:
         members = np.flatnonzero(scanned.labels == label)
@@ -217,11 +214,9 @@ def fetch(
     table: Table, names: Sequence[str], rows: Ints, scanned: Scan | None = None
 ) -> pl.DataFrame:
     """The rows at these positions, in this order."""
-    heights = scanned.heights if scanned else list(map(len, table.chunks(names[:1])))
+    heights = scanned.heights if scanned else list(map_table(repeat(len), table, names[:1]))
     ascending, starts = np.sort(rows), np.cumsum([0, *heights[:-1]])
     by_chunk = np.split(ascending, ascending.searchsorted(starts[1:]))
     steps = (itemgetter(own - start) for own, start in zip(by_chunk, starts, strict=True))
-    parts: Iterable[pl.DataFrame] = map_table(
-        steps, table, names, scanned.scheduler if scanned else None
-    )
+    parts: list[pl.DataFrame] = list(map_table(steps, table, names))
     return pl.concat(parts, rechunk=True)[rows.argsort().argsort()]

@@ -43,10 +43,10 @@ def share_database(cluster, server):
     cluster.run(lambda: os.environ.update(shared))
 
 
-def rows_file(folder):
+def rows_file(folder, rows=600_000, width=12):
     random = np.random.default_rng(0)
-    labels = random.integers(0, 3, 600_000)
-    numbers = np.round(random.normal(labels[:, None] / 4, size=(len(labels), 12)), 2)
+    labels = random.integers(0, 3, rows)
+    numbers = np.round(random.normal(labels[:, None] / 4, size=(rows, width)), 2)
     frame = pl.DataFrame(numbers).with_columns(
         label=labels, kind=random.choice(["a", "b"], len(labels))
     )
@@ -54,14 +54,24 @@ def rows_file(folder):
     return path
 
 
-def test_workers_read_a_stored_dataset_themselves_and_one_may_die(cluster, new_process, tmp_path):
+@pytest.mark.parametrize("leaves_rows_out", [False, True])
+def test_workers_read_a_stored_dataset_themselves_and_one_may_die(
+    cluster, new_process, tmp_path, leaves_rows_out
+):
     alone = new_process(WSCORE_JOB_SLOTS="0").start()
     spread = new_process(WSCORE_DASK_SCHEDULER=cluster.scheduler.address).start()
     share_database(cluster, spread)
-    dataset = ok(
-        alone.client.post("/v1/datasets", files={"file": rows_file(tmp_path).read_bytes()})
-    )
-    body = {"dataset_id": dataset["id"], "target": "label"}
+    # 35 chunks, in runs of 3.
+    frame, options = pl.read_csv(rows_file(tmp_path, 3_500_000, 2)), {}
+    if leaves_rows_out:
+        frame = frame.with_columns(pl.when(pl.row_index() > 150_000).then("label"))
+        options = {
+            "fields": {"column_0": {"special": [0]}},
+            "holdout": {"column": "column_1", "from": 2},
+        }
+    frame.write_parquet(path := tmp_path / "rows.parquet", row_group_size=100_000)
+    dataset = ok(alone.client.post("/v1/datasets", files={"file": path.read_bytes()}))
+    body = {"dataset_id": dataset["id"], "target": "label"} | options
     expected = ok(alone.client.post("/v1/models", json=body))
 
     def trained():
@@ -71,8 +81,11 @@ def test_workers_read_a_stored_dataset_themselves_and_one_may_die(cluster, new_p
     cluster.register_plugin(LargestTask(), name="largest")
     assert trained() == (expected["functions"], expected["validation"])
     largest = cluster.run(lambda dask_worker: dask_worker.plugins["largest"].size)
-    # A chunk's rows would be about 7 MB.
+    # A chunk's rows would be over 1 MB.
     assert 0 < max(largest.values()) < 100_000
+
+    # There are two passes over the rows, or six, each of 12 tasks.
+    assert tasks_done(cluster).sum() == 12 * (6 if leaves_rows_out else 2)
 
     victim = next(iter(largest))
     cluster.run(
@@ -84,7 +97,7 @@ def test_workers_read_a_stored_dataset_themselves_and_one_may_die(cluster, new_p
 
 def test_workers_store_the_chunks_that_they_score_and_one_may_die(cluster, new_process, tmp_path):
     server = new_process(WSCORE_DASK_SCHEDULER=cluster.scheduler.address).start()
-    api, frame = server.client, pl.read_csv(rows_file(tmp_path)).with_row_index("id")
+    api, frame = server.client, pl.read_csv(rows_file(tmp_path, 1_600_000, 7)).with_row_index("id")
     dataset = ok(api.post("/v1/datasets", files={"file": frame.write_csv().encode()}))["id"]
     model = bank_model(api, coefficients={"column_0": 2}, intercept=0)
 

@@ -1,5 +1,6 @@
 """Training and evaluating, in a child process."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -70,10 +71,8 @@ def run_job(work: TaskContext, table: Any, options: Any, dataset_id: str | None)
 def _train(
     work: TaskContext, table: Table, options: TrainingOptions, dataset_id: str | None
 ) -> Reply:
-    scheduler = work.settings.dask_scheduler
-    trained = train(
-        table, options, dataset_id=dataset_id, scheduler=scheduler, progress=work.progress
-    )
+    table = replace(table, scheduler=work.settings.dask_scheduler)
+    trained = train(table, options, dataset_id=dataset_id, progress=work.progress)
     return create(work, trained.document, name=options.name, analysis=trained.analysis)
 
 

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import chain, count
 from pathlib import Path
@@ -123,22 +124,18 @@ def _score_dataset(
     work: TaskContext, stored: StoredTable, model_id: str, reference_column: str | None
 ) -> Recording:
     """Dask's workers fetch and store their own chunks, and send back only counts and references."""
-    scorer, table = (
-        store.load_scorer(work.db, model_id),
-        open_table(work.db, stored, read_once=True),
-    )
+    scorer, scheduler = store.load_scorer(work.db, model_id), work.settings.dask_scheduler
+    table = replace(open_table(work.db, stored, read_once=True), scheduler=scheduler)
     names, features = [column.name for column in table.columns], scorer.document.features
     inputs = {name: str(names.index(at)) for name, at in feature_columns(names, features).items()}
     recording = Recording(work, scorer, names, inputs, reference_column)
-    scheduler = work.settings.dask_scheduler
     # Each chunk is cut into as many slices, so that a worker knows the numbers of its own.
-    slices = 1 + table.row_count // blobs.chunk_count(work.db, stored.blob_id) // rows_in_a_chunk(
-        scorer
-    )
+    chunk_rows = table.row_count // blobs.chunk_count(work.db, stored.blob_id)
+    slices = 1 + chunk_rows // rows_in_a_chunk(scorer)
     score = partial(recording.scorer.score_in_slices, conformer(features, table))
     blob_id = recording.blob.id if scheduler else None
     steps = (partial(score, range(first, first + slices), blob_id) for first in count(0, slices))
-    for part in chain.from_iterable(map_table(steps, table, names, scheduler)):
+    for part in chain.from_iterable(map_table(steps, table, names)):
         recording.add(part)
         work.progress(0.99 * recording.row_count / table.row_count)
     return recording

@@ -54,7 +54,8 @@ class Recording:
         if self._reference_column and part.references is not None:
             place = (self._reference_column, self.row_count + 1)
             self._references.add(reference_writing.of_cells(part.references, *place))
-        self.blob.put(len(self._counts), part.piece)
+        if part.piece is not None:
+            self.blob.put(len(self._counts), part.piece)
         self._counts.append(part.counts)
         self._referrals.append(part.referrals)
         self.row_count += part.counts.rows
@@ -69,6 +70,8 @@ class Recording:
     ) -> Record:
         """`numbers` are the positions of the columns that were read as numbers."""
         work, answer = self._work, self._answer(layout, notes, numbers)
+        # One write stands for all the chunks that workers have stored.
+        self.blob.put(len(self._counts) - 1, None)
         self._references.write(work.db, self.blob.id)
         referred = map(row_sets.as_mask, self._referrals, answer.chunk_rows or [])
         record = Record(
