@@ -18,6 +18,7 @@ BENCHMARKS = (
     "credit",
     "files",
     "record",
+    "library",
     "interference",
     "floods",
     "routes",

@@ -13,10 +13,8 @@ from typing import Any
 import polars as pl
 
 from wscore.clustering import assigning
-from wscore.clustering import pipeline as clustering_pipeline
 from wscore.clustering.finished import Finished
 from wscore.clustering.options import ClusteringOptions
-from wscore.clustering.row_distances import row_distances
 from wscore.model.answer_frames import answer_frame
 from wscore.model.applicant_file import ApplicantFile
 from wscore.model.applicant_tables import applicant_table
@@ -33,7 +31,6 @@ from wscore.tabular.in_memory import Data, as_file, is_rows, plain_rows, without
 from wscore.tabular.options import ReadOptions
 from wscore.tabular.rows import Rows, table_from_rows
 from wscore.tabular.table import Table
-from wscore.training import pipeline as training_pipeline
 from wscore.training.options import TrainingOptions
 from wscore.training.reading import read_for_training, read_leniently
 
@@ -141,6 +138,8 @@ class Clustering:
 
     def distances(self) -> Floats:
         """The distance between each pair of rows, by the clustering's `metric`."""
+        from wscore.clustering.row_distances import row_distances  # loads SciPy
+
         return row_distances(self._done)
 
     def assign(self, clients: Data, **read: Any) -> Ints:
@@ -168,9 +167,11 @@ def read_table(data: Data, **read: Any) -> Table:
 
 def train(data: Data, target: str, *, read: dict[str, Any] | None = None, **options: Any) -> Model:
     """Fit a model. `options` are those of `POST /v1/models`, such as `bad_class`."""
+    from wscore.training import pipeline  # loads SciPy
+
     chosen = validate(TrainingOptions, options | {"target": target})
     table = read_for_training(partial(_read, data), validate(ReadOptions, read or {}), chosen)
-    trained = training_pipeline.train(table, chosen)
+    trained = pipeline.train(table, chosen)
     return Model(ModelFile(name=chosen.name, document=trained.document, analysis=trained.analysis))
 
 
@@ -183,10 +184,12 @@ def cluster(
     data: Data, method: str, *, read: dict[str, Any] | None = None, **options: Any
 ) -> Clustering:
     """Cluster the rows. `options` are those of `POST /v1/clusterings`, such as `k`."""
+    from wscore.clustering import pipeline  # loads SciPy
+
     chosen = validate(ClusteringOptions, options | {"method": method})
     table = read_table(data, **read or {})
-    clustering_pipeline.check(table, chosen)
-    return Clustering(clustering_pipeline.cluster(table, chosen))
+    pipeline.check(table, chosen)
+    return Clustering(pipeline.cluster(table, chosen))
 
 
 def _read(data: Data, options: ReadOptions) -> Table:

@@ -28,12 +28,12 @@ def test_the_example_in_the_docs_prints_what_it_shows(monkeypatch, tmp_path, cap
     assert capsys.readouterr().out == PRINTED
 
 
-def test_the_library_loads_neither_the_web_nor_the_database():
+def test_the_library_loads_no_web_or_database_and_scipy_only_to_fit():
     code = "import sys, wscore; print(*sys.modules); wscore.train; print(*sys.modules)"
     output = subprocess.check_output([sys.executable, "-c", code], text=True)
     at_import, in_use = (set(line.split()) for line in output.splitlines())
     assert not {"numpy", "polars"} & at_import
-    assert "polars" in in_use and not {"fastapi", "starlette", "sqlalchemy"} & in_use
+    assert "polars" in in_use and not {"fastapi", "starlette", "sqlalchemy", "scipy"} & in_use
 
 
 def csv_path(frame, folder):

@@ -39,7 +39,7 @@ class ApplicantFile:
         scratch: Path,
         features: Sequence[Feature],
     ) -> None:
-        kinds = {feature.name: _kind(feature) for feature in features}
+        self._kinds = kinds = {feature.name: _kind(feature) for feature in features}
         self._options = options = options.model_copy(update={"types": kinds})
         self._source = open_source(path, filename, options, scratch)
         self.names = self._source.names
@@ -112,7 +112,7 @@ class ApplicantFile:
                 if (fault := found[cell])
             ]
         for at, feature in self.inputs.items():
-            if _kind(feature) == "text":
+            if self._kinds[feature.name] == "text":
                 columns[at] = cleaned_text(chunk[at], feature, self._options)
         own = positions(len(self.names))
         return Chunk(pl.DataFrame({at: columns.get(at, chunk[at]) for at in own}), faults)
@@ -154,5 +154,5 @@ def _kind(feature: Feature) -> ColumnType:
     """Levels such as 1 and 2.5 may be written in any way that a number may."""
     if feature.other_level is not None:
         return "text"
-    levels = pl.Series(feature.known_levels, dtype=pl.String)
-    return "number" if levels.str.contains(PLAIN_NUMBER).all() else "text"
+    levels = feature.known_levels
+    return "number" if not levels or pl.Series(levels).str.contains(PLAIN_NUMBER).all() else "text"

@@ -15,6 +15,8 @@ from wscore.errors import Invalid
 from wscore.tabular.rows import Rows
 from wscore.tabular.table import Table
 
+_PLAIN = frozenset({float, int, str, bool, type(None), list, dict})
+
 
 class Frame(Protocol):
     """A pandas, polars or Arrow frame."""
@@ -33,7 +35,13 @@ def plain_rows(rows: Rows) -> Rows:
     """With the values that JSON has, in place of those of NumPy, pandas and database drivers."""
     if not all(isinstance(row, Mapping) for row in rows):
         raise Invalid.at("rows", "Give the rows as a list of dictionaries.")
-    return [{str(name): _plain(value) for name, value in row.items()} for row in rows]
+    return [
+        {
+            str(name): value if type(value) in _PLAIN and value == value else _plain(value)
+            for name, value in row.items()
+        }
+        for row in rows
+    ]
 
 
 def _plain(value: Any) -> Any:
@@ -43,7 +51,7 @@ def _plain(value: Any) -> Any:
         value = value.item()
     if isinstance(value, float):
         return None if value != value else value
-    if value is None or type(value) in (int, bool, list, dict):
+    if type(value) in _PLAIN:
         return value
     return None if type(value).__name__ in ("NAType", "NaTType") else str(value)
 
@@ -89,7 +97,10 @@ def _with_one_type_each(frame: Any) -> Any:
     if not hasattr(frame, "iloc"):
         return frame
     frame = frame.copy(deep=False)
-    for at, (_, cells) in enumerate(frame.items()):
+    for at, dtype in enumerate(frame.dtypes):
+        if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
+            continue
+        cells = frame.iloc[:, at]
         if hasattr(cells, "sparse"):
             frame.isetitem(at, cells.sparse.to_dense())
         elif not _suits_arrow(cells):

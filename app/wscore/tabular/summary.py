@@ -74,14 +74,18 @@ class ColumnSummarizer:
     def _levels(self) -> dict[str, int] | None:
         if self._spellings is None:
             return None
-        merged: dict[str, Counter[str]] = {}
         # Sorted, so that neither the order of levels nor a tie of spellings depends on row order.
-        for value, rows in sorted(self._spellings.items()):
-            merged.setdefault(match_key(value), Counter())[label_of(value)] += rows
+        values = sorted(self._spellings)
+        if self._kind == "number":
+            return {label_of(value): self._spellings[value] for value in values}
+        merged: dict[str, Counter[str]] = {}
+        for value in values:
+            spellings = merged.setdefault(match_key(value), Counter())
+            spellings[label_of(value)] += self._spellings[value]
         if len(merged) > MAX_LEVELS or any(len(key) > MAX_NAME_LENGTH for key in merged):
             return None
         levels = {max(group, key=group.__getitem__): group.total() for group in merged.values()}
-        return levels if self._kind == "number" else dict(sorted(levels.items()))
+        return dict(sorted(levels.items()))
 
 
 def summarised(table: Table, columns: list[Column], chunks: ChangedChunks) -> Table:
