@@ -29,6 +29,7 @@ _OTHER_CELLS = (*_TEXT, pa.bool_(), pa.null())
 _BYTES_FOR_AN_ARRAY = 500
 # A column of the type null takes no bytes at all, and each of its cells may be a fault.
 _BYTES_FOR_A_NULL = 500
+_FEW_ENTRIES = 100
 
 
 def read(data: bytes, *, new: bool = False) -> pa.Table:
@@ -189,9 +190,10 @@ def _cells(column: pa.ChunkedArray) -> list[Any]:
 
 def _distinct(array: pa.DictionaryArray) -> tuple[list[Any], Ints]:
     """The entries in use, since a dictionary may hold millions more, and each row's among them."""
-    codes = array.indices.to_numpy(zero_copy_only=False)
+    entries, codes = array.dictionary, array.indices.to_numpy(zero_copy_only=False)
+    if len(entries) <= min(len(array), _FEW_ENTRIES) and not array.indices.null_count:
+        return _plain(entries, entries.type), codes
     used, places = np.unique(np.nan_to_num(codes, nan=-1), return_inverse=True)
-    entries = array.dictionary
     scalars = [entries[int(code)] if code >= 0 else pa.NA for code in used.tolist()]
     return _plain(scalars, entries.type), places
 

@@ -1,6 +1,7 @@
 """The one check of an applicant's cell. Every route that takes applicants ends here."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from math import isfinite, nan
 from typing import Any
 
@@ -28,6 +29,7 @@ class CellReader:
         self._takes_gaps = feature.accepts_gap
         self._gaps = frozenset(map(match_key, feature.gaps))
         self.gap_codes = numbers_among(feature.gaps) if feature.type == "number" else []
+        self._codes = {level: float(code) for code, level in enumerate(feature.known_levels)}
         # Gives a cell's raw value, or raises ValueError. A closure, because it runs for each cell.
         self.read = self._category() if feature.type == "category" else self._number()
         if not self.is_checked:
@@ -46,8 +48,7 @@ class CellReader:
         return read
 
     def _category(self) -> Callable[[Any], float]:
-        spelled = {level: float(code) for code, level in enumerate(self.feature.known_levels)}
-        other = self.feature.other_level
+        spelled, other = self._codes, self.feature.other_level
         matched = {match_key(level): code for level, code in spelled.items()}
 
         def read(cell: Any) -> float:
@@ -72,6 +73,13 @@ class CellReader:
         if type(cell) not in NUMBERS:
             return cell is None
         return cell in self.gap_codes or (abs(cell) < 1e16 and match_key(cell) in self._gaps)
+
+    def read_all(self, cells: Sequence[Any]) -> list[float]:
+        """`read` of each. Levels spelled as the model has them need no look at each cell."""
+        with suppress(KeyError, TypeError):
+            if self.is_checked:
+                return list(map(self._codes.__getitem__, cells))
+        return list(map(self.read, cells))
 
     def read_or_nan(self, cell: Any) -> float:
         try:

@@ -38,7 +38,8 @@ class Inputs:
         ]
         # The names, if every feature is a number that is taken as it comes.
         self.only_numbers = tuple(self._names) if all(self._is_plain) else None
-        # The fields for which `columns` takes an array of doubles in place of a list.
+        # The fields for which `columns` takes, in place of a list, an array of doubles that the
+        # caller has found to be within `MAX_MAGNITUDE`.
         self.plain_numbers = frozenset(compress(self._names, self._is_plain))
 
     def row(self, given: object) -> list[float]:
@@ -95,10 +96,8 @@ class Inputs:
         ):
             if is_plain and _copy_numbers(cells, values):
                 continue
-            if isinstance(cells, np.ndarray):
-                cells = cells.tolist()
             try:
-                values[:] = list(map(reader.read, cells))
+                values[:] = reader.read_all(cells)
             except ValueError:
                 numbered = zip(cells, rows, strict=True)
                 values[:] = [reader.read_or_note(*cell, faults) for cell in numbered]
@@ -154,7 +153,7 @@ def _copy_numbers(cells: Sequence[Any] | Floats, values: Floats) -> bool:
     """The quick way for a column of plain numbers. False if it needs a look at each cell."""
     if isinstance(cells, np.ndarray):
         values[:] = cells
-        return bool(values.min() >= -MAX_MAGNITUDE and values.max() <= MAX_MAGNITUDE)
+        return True
     try:
         struct.pack_into(f"{len(cells)}d", values.data, 0, *cells)
     except struct.error:

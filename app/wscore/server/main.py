@@ -13,6 +13,7 @@ from pydantic.warnings import UnsupportedFieldAttributeWarning
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp
 
+from wscore.limits import MIB
 from wscore.server import logs
 from wscore.server.clusterings import report_routes as clustering_reports
 from wscore.server.clusterings import routes as clusterings
@@ -115,4 +116,7 @@ def create_app() -> ASGIApp:
     # thread waiting 5 ms for the GIL each time that it comes back from the database.
     gc.freeze()
     sys.setswitchinterval(0.0005)
+    # Once glibc has freed a block this large, it keeps a batch's buffers for the next batch, and
+    # does not hand them back to the kernel each time.
+    bytes(8 * MIB)
     return OuterLayer(app)

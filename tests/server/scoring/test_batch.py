@@ -81,7 +81,7 @@ def test_the_quick_parser_of_columns_agrees_with_the_usual_one():
     for _ in range(1500):
         columns = []
         for name in random.choice(["a", "b", "c", "\\u0061", "d"], 2):
-            numbers = random.normal(size=3) * 10.0 ** random.integers(-300, 300, 3)
+            numbers = random.normal(size=3) * 10.0 ** random.choice([-300, *range(-9, 18)], 3)
             cells = [random.choice(odd) if random.random() < 0.1 else f"{n:.20g}" for n in numbers]
             columns.append(f'"{name}": [{",".join(cells)}]')
         body = f'{{"reference": "r", "columns": {{{",".join(columns)}}}}}'.encode()
@@ -95,6 +95,20 @@ def test_the_quick_parser_of_columns_agrees_with_the_usual_one():
                     usual["columns"][name] = list(map(float, usual["columns"][name]))
             assert repr(quick) == repr(usual)
     assert 500 < parsed < 1400
+
+
+@pytest.mark.parametrize("last", [7, 0.1 + 0.2, 2**53 + 1, 10**30, None])
+def test_a_long_batch_reads_back_as_it_was_asked_and_answered(api, last):
+    model = bank_model(api, coefficients={"a": 2, "b": 1}, intercept=0)
+    rates = np.random.default_rng(0).normal(size=1000).round(4).tolist()
+    request = {"columns": {"a": [*range(999), last], "b": rates}, "reference": "book"}
+    path, retry = f"/v1/models/{model}/score/batch", {"Idempotency-Key": f"long-{last}"}
+    first, again = (api.post(path, json=request, headers=retry) for _ in range(2))
+    assert again.content == first.content
+    decision = f"/v1/decisions/{ok(first)['decision_id']}"
+    recorded = ok(api.get(decision))
+    assert (recorded["request"], recorded["response"]) == (request, first.json())
+    assert ok(api.post(f"{decision}/replay"))["identical"]
 
 
 def test_a_number_beyond_the_limit_spoils_only_its_row_among_plain_columns(sqlite_api):

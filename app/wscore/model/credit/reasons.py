@@ -9,7 +9,7 @@ import numpy as np
 from wscore.limits import MAX_MAGNITUDE
 from wscore.model.credit.contributions import Contributions
 from wscore.model.credit_document import Credit
-from wscore.model.design import Design
+from wscore.model.design import FEW_ROWS, Design
 from wscore.model.document import ModelDocument
 from wscore.model.features import Feature, Term, ValueTerm, bin_edges, one_in_each_bin
 from wscore.model.policy import LendingRule
@@ -96,8 +96,7 @@ class ReasonBook:
                 [np.broadcast_to(np.arange(self._rule_count), rules.shape), reasons]
             )
             costs = np.hstack([np.where(rules, -np.inf, 0.0), costs])
-        costliest = costs.argsort(kind="stable")[:, : self.width]
-        costliest = costliest + np.arange(0, costs.size, costs.shape[1])[:, None]
+        costliest = _least_first(costs, self.width)
         chosen: Ints = reasons.take(costliest)
         chosen[costs.take(costliest) > -LEAST_COST] = NO_REASON
         return chosen
@@ -231,3 +230,15 @@ def _is_least(risks: Floats) -> Bools:
 def _rule_reason(rule: LendingRule) -> dict[str, str]:
     code = rule.code or f"{rule.feature}:rule_{rule.test}"
     return {"feature": rule.feature, "text": rule.text, "code": code}
+
+
+def _least_first(costs: Floats, count: int) -> Ints:
+    """The flat positions of each row's `count` least costs. Of equal ones the earlier is first."""
+    starts = np.arange(0, costs.size, costs.shape[1])[:, None]
+    if len(costs) <= FEW_ROWS:
+        return costs.argsort(kind="stable")[:, :count] + starts
+    left, found = costs.copy(), []
+    for _ in range(count):
+        found.append(left.argmin(axis=1, keepdims=True) + starts)
+        left.put(found[-1], np.inf)
+    return np.hstack(found)

@@ -73,7 +73,7 @@ def _batch(scorer: StoredScorer, record: Record, recorded: dict[str, Any]) -> An
     canonical = "canonical" in recorded or "canonical_1" in recorded.get("columns", ())
     applicants = batch.read_recorded(scorer, record)
     scored = scorer.score(applicants.raw, applicants.faults, canonical=canonical)
-    answer = batch.answer(scorer, scored, record.id, arrow=is_arrow(record.response))
+    answer = batch.answer(scorer, scored, record.id, arrow=is_arrow(record.response)).sent
     return bodies.answer_without(
         bodies.values_of(answer), row_sets.rows(record.erased_rows).tolist()
     )

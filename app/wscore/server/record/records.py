@@ -1,11 +1,10 @@
-"""A decision as it is stored: the bytes that were asked and the bytes that were answered."""
+"""A decision as it is stored: what was asked and what was answered."""
 
 import hashlib
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
-import lz4.frame
 import orjson
 from sqlalchemy import Connection, select
 
@@ -16,9 +15,9 @@ from wscore.server.db.bulk import in_groups, insert_rows
 from wscore.server.db.database import Database
 from wscore.server.db.tables import decisions
 from wscore.server.ids import is_id
+from wscore.server.record.packing import unpacked
 
 ARROW = "application/vnd.apache.arrow.stream"
-_LZ4 = b"\x04\x22\x4d\x18"
 Kind = Literal["single", "batch", "file"]
 # The format of what 0.1.0 stored, whose cells are still read by that version's rules.
 LEGACY = 0
@@ -37,7 +36,7 @@ class Record(NamedTuple):
     kind: Kind
     row_count: int
     reference: str | None
-    # Read these through `whole`: until then they may be left out, or compressed.
+    # Read these through `whole`: until then they may be left out, or packed.
     request: bytes
     response: bytes
     # A file's scored rows; or a batch's request and response, as two chunks.
@@ -93,15 +92,11 @@ def _with_blob(connection: Connection, record: Record) -> Record:
     return _unpacked(record)
 
 
-def packed(record: Record) -> Record:
-    """With its response compressed, as it may be stored."""
-    return record._replace(response=lz4.frame.compress(record.response))
-
-
 def _unpacked(record: Record) -> Record:
-    if record.response.startswith(_LZ4):
-        return record._replace(response=lz4.frame.decompress(record.response))
-    return record
+    if record.kind != "batch":
+        return record
+    request = unpacked(record.request, is_request=True)
+    return record._replace(request=request, response=unpacked(record.response))
 
 
 def origin(key_id: str, model: str, idempotency_key: str | None, body: bytes) -> Origin:

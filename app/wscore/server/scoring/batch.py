@@ -1,10 +1,9 @@
 """Many applicants in one request, as JSON or Arrow."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import orjson
 
 from wscore.errors import Fault, Invalid, TooLarge, listing
 from wscore.limits import MAX_BATCH_NUMBERS
@@ -14,8 +13,8 @@ from wscore.model.scorer import Scored
 from wscore.parsing import parse_json, validate
 from wscore.server.ids import new_id
 from wscore.server.models.store import StoredScorer
-from wscore.server.record import row_sets
-from wscore.server.record.records import Origin, Record, is_arrow, packed
+from wscore.server.record import packing, row_sets
+from wscore.server.record.records import Origin, Record, is_arrow
 from wscore.server.scoring import json_columns
 from wscore.server.scoring.schemas import Batch, BatchOptions
 from wscore.stats.arrays import Floats
@@ -28,6 +27,12 @@ class Applicants:
     options: BatchOptions
     # The cells of the reference column, unchecked.
     references: list[Any] | None
+
+
+class Answer(NamedTuple):
+    sent: bytes
+    # The same, with numbers in binary.
+    kept: bytes
 
 
 def parse(scorer: StoredScorer, body: bytes) -> Batch | None:
@@ -145,40 +150,52 @@ def check_size(scorer: StoredScorer, rows: int, most_numbers: int = MAX_BATCH_NU
         )
 
 
-def answer(scorer: StoredScorer, scored: Scored, decision_id: str, *, arrow: bool) -> bytes:
+def answer(scorer: StoredScorer, scored: Scored, decision_id: str, *, arrow: bool) -> Answer:
     if arrow:
         from wscore.model.arrow_batches import write
 
-        return write(answers.flat(scorer, scored))
+        return Answer(message := write(answers.flat(scorer, scored)), message)
     ids = {"decision_id": decision_id, "model_id": scorer.id}
-    return orjson.dumps(ids | answers.by_column(scorer, scored), option=orjson.OPT_SERIALIZE_NUMPY)
+    split = packing.Split.of(ids | answers.by_column(scorer, scored))
+    return Answer(split.json(), split.binary())
 
 
 def decide(
     scorer: StoredScorer, body: bytes, applicants: Applicants, origin: Origin, *, arrow: bool
-) -> Record:
+) -> tuple[Record, Record]:
+    """The decision to answer with, and the same packed to be stored."""
     options, decision_id = applicants.options, new_id()
     if options.canonical:
         scorer.require_canonical()
     scored = scorer.score(applicants.raw, applicants.faults, canonical=options.canonical)
-    return Record(
+    sent, kept = answer(scorer, scored, decision_id, arrow=arrow)
+    record = Record(
         decision_id,
         scorer.id,
         "batch",
         len(applicants.raw),
         options.reference,
         body,
-        answer(scorer, scored, decision_id, arrow=arrow),
+        sent,
         None,
         *origin,
         _referrals(scored),
         options.reference_column,
     )
+    return record, record._replace(
+        request=_packed(body, options), response=packing.compressed(kept)
+    )
 
 
-def to_store(scorer: StoredScorer, record: Record) -> Record:
-    """Reasons and points repeat so much that compressing them is quicker than writing them."""
-    return packed(record) if scorer.assessor else record
+def _packed(body: bytes, options: BatchOptions) -> bytes:
+    if not isinstance(options, Batch):
+        return packing.narrowed(body)
+    if json_columns.has_arrays(options.columns):
+        split = packing.Split.of(
+            {n: value for n, value in options if n in options.model_fields_set}
+        )
+        return packing.narrowed(split.binary())
+    return packing.compressed(body)
 
 
 def _referrals(scored: Scored) -> bytes | None:

@@ -56,8 +56,7 @@ async def score_many(request: Request, model: str) -> Response:
         try:
             scorer = await _scorers(request).scorer(model)
             if applicants := _read_if_small(scorer, start, options, _INLINE_NUMBERS // share):
-                record = batch.decide(scorer, start, applicants, origin, arrow=arrow)
-                stored = batch.to_store(scorer, record)
+                record, stored = batch.decide(scorer, start, applicants, origin, arrow=arrow)
                 kept = await _recorder(request).batches.submit(stored, 2 * len(start))
                 return _respond(record if kept is stored else kept)
         except (Invalid, NotFound, Conflict):

@@ -1,6 +1,6 @@
 """The quick way to parse a batch of JSON columns: numbers go straight into arrays.
 
-Anything unusual is left to `parse_json`, which words the errors and reads the record back.
+Anything unusual is left to `parse_json`, which words the errors.
 """
 
 from collections.abc import Container
@@ -12,6 +12,8 @@ import simdjson
 
 # `parse_json` refuses a number of over twice this many digits, and simdjson takes it.
 _BLOCK = 2_048
+# A longer whole number loses digits in a double, and the record must keep them.
+_EXACT = 2**53
 
 
 def parse(body: bytes, numbers: Container[str]) -> dict[str, Any] | None:
@@ -26,7 +28,13 @@ def parse(body: bytes, numbers: Container[str]) -> dict[str, Any] | None:
     are_lists = all(isinstance(cells, simdjson.Array) for cells in columns.values())
     if "reference_column" in request or not (are_lists and _is_plain(body, 2 + len(columns))):
         return None
-    return request | {"columns": {n: _cells(cells, n in numbers) for n, cells in columns.items()}}
+    columns = {name: _cells(cells, name in numbers) for name, cells in columns.items()}
+    held = np.concatenate([[0], *(c for c in columns.values() if isinstance(c, np.ndarray))])
+    return request | {"columns": columns} if held.min() > -_EXACT and held.max() < _EXACT else None
+
+
+def has_arrays(columns: object) -> bool:
+    return isinstance(columns, dict) and np.ndarray in map(type, columns.values())
 
 
 def _fields(value: Any) -> dict[str, Any]:

@@ -41,8 +41,8 @@ def _decide(
         request = batch.parse(scorer, body)
     with refusals.counting(work.db, scorer, origin, lambda: batch.row_count(body, request)):
         applicants = batch.read(scorer, body, request, options)
-    record = batch.decide(scorer, body, applicants, origin, arrow=arrow)
-    kept = _keep(work, batch.to_store(scorer, record), applicants.references)
+    record, stored = batch.decide(scorer, body, applicants, origin, arrow=arrow)
+    kept = _keep(work, stored, applicants.references)
     return record if kept.id == record.id else kept
 
 

@@ -59,12 +59,12 @@ async def read_small(scope: Scope, receive: Receive) -> bytes:
 
 async def gather(source: AsyncIterator[bytes], most: int = MAX_SINGLE_BODY_BYTES) -> bytes:
     """All of `source`; or, if it is longer than `most`, a start that is longer too."""
-    held = bytearray()
+    held, size = [], 0
     async for block in source:
-        held += block
-        if len(held) > most:
+        held.append(block)
+        if (size := size + len(block)) > most:
             break
-    return bytes(held)
+    return b"".join(held)
 
 
 async def chained(start: bytes, rest: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
