@@ -26,6 +26,7 @@ MAX_WAITING = 8_192
 MAX_WAITING_BYTES = 256 << 20
 # After a write this slow, new decisions get 503 rather than wait.
 _STUCK_SECONDS = 3
+_GATHER_SECONDS = 0.001
 
 
 class Waiter(Protocol):
@@ -105,9 +106,8 @@ class GroupCommitter(Generic[Item]):
 
     def add(self, item: Item, size: int, waiter: Waiter) -> None:
         if not self._is_busy:
-            asyncio.get_running_loop().call_soon(self._begin_group)
             self._is_busy = True
-            self._group_began = time.monotonic()
+            self._gather_soon()
         elif (
             len(self._items) >= MAX_WAITING
             or self._bytes > MAX_WAITING_BYTES
@@ -121,6 +121,19 @@ class GroupCommitter(Generic[Item]):
         self._waiters.append(waiter)
         self._bytes += size
 
+    def _gather_soon(self) -> None:
+        self._group_began = time.monotonic()
+        asyncio.get_running_loop().call_soon(self._gather, 1)
+
+    def _gather(self, before: int) -> None:
+        """A commit costs as much as several decisions, so a group waits while each round of the
+        event loop brings it more. A lone caller does not wait."""
+        is_young = time.monotonic() - self._group_began < _GATHER_SECONDS
+        if len(self._items) > before and is_young:
+            asyncio.get_running_loop().call_soon(self._gather, len(self._items))
+        else:
+            self._begin_group()
+
     def _begin_group(self) -> None:
         items, waiters = self._items, self._waiters
         self._items, self._waiters, self._bytes = [], [], 0
@@ -132,8 +145,7 @@ class GroupCommitter(Generic[Item]):
     def _end_group(self, waiters: list[Waiter], prepared: Results, written: Results) -> None:
         self._is_busy = bool(self._items)
         if self._is_busy:
-            # Start the next write first, so that it overlaps with answering this group.
-            self._begin_group()
+            self._gather_soon()
         kept = iter(written)
         for waiter, candidate in zip(waiters, prepared, strict=True):
             result = next(kept) if isinstance(candidate, Record) else candidate
