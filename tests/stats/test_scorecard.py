@@ -6,6 +6,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
+from wscore.stats.bad_rates import TURNING_PRICE, bad_rates, following, log_likelihood
 from wscore.stats.narrow_bins import level_bins, number_bins
 from wscore.stats.penalised import Backfit, Lookup
 from wscore.stats.runs import best_runs
@@ -150,3 +151,20 @@ def test_constant_and_empty_fields_are_flat(learn):
     is_bad = np.array([0.0, 1, 0, 1, 0])
     for values in encoded(learn, [np.ones(5), np.full(5, np.nan)], is_bad):
         assert not values.any()
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_field_turns_where_trying_every_shape_says_it_should(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=1000)
+    is_bad = outcomes(rng, rng.normal() * x + rng.normal(scale=0.6) * x**2 - 1)
+    # The last range is empty.
+    rates = bad_rates(number_bins(x, [*np.linspace(-2, 2, 9), 9]), is_bad, np.ones(len(x)))
+    bad, rows, steps = rates.bad[:-1], rates.rows[:-1], np.arange(10)
+
+    def worth(signs):
+        fitted = following(signs, bad / rows.clip(1), rows)
+        return log_likelihood(bad, rows, fitted).sum() - TURNING_PRICE * (0 in signs)
+
+    shapes = [way * np.sign(steps - turn) for turn in (-1, *steps) for way in (1, -1)]
+    assert worth(rates.signs) == pytest.approx(max(map(worth, shapes)))

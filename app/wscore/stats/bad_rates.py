@@ -131,15 +131,33 @@ def _signs(bad: Floats, rows: Floats, direction: Direction) -> Floats:
     steps = np.arange(len(rows) - 1)
     if direction is not None:
         return np.full(len(steps), {"rising": 1.0, "falling": -1.0, "any": 0.0}[direction])
-    rates = bad / np.maximum(rows, 1e-300)
+    # With the classes exchanged, rising becomes falling. So it does with the bins reversed.
+    rising, falling = (_rising_likelihoods(each, rows) for each in (bad, rows - bad))
+    then_falling, then_rising = (
+        _rising_likelihoods(each[::-1], rows[::-1])[::-1] for each in (bad, rows - bad)
+    )
+    # Rounded, so that the first of equals is chosen whatever the order of the sums.
+    steady = np.round([rising[-1], falling[-1]], 6)
+    turning = np.column_stack([falling + then_rising, rising + then_falling])[1:-1].round(6)
+    if turning.max(initial=-np.inf) <= steady.max() + TURNING_PRICE:
+        return np.full(len(steps), (1.0, -1.0)[steady.argmax()])
+    turn, is_peak = divmod(int(turning.argmax()), 2)
+    signs: Floats = (1.0, -1.0)[is_peak] * np.sign(steps - turn)
+    return signs
 
-    def fit(signs: Floats) -> float:
-        # Rounded, so that the first of equals is chosen whatever the order of the sums.
-        return round(float(log_likelihood(bad, rows, following(signs, rates, rows)).sum()), 6)
 
-    steady = max((np.full(len(steps), way) for way in (1.0, -1.0)), key=fit)
-    needed = fit(steady) + TURNING_PRICE
-    if log_likelihood(bad, rows).sum() <= needed:
-        return steady
-    turning = max((way * np.sign(steps - turn) for turn in steps for way in (1.0, -1.0)), key=fit)
-    return turning if fit(turning) > needed else steady
+def _rising_likelihoods(bad: Floats, rows: Floats) -> Floats:
+    """Of the first 0, 1, 2... bins, under their likeliest rates that never fall.
+
+    One pass of pooling adjacent violators serves them all.
+    """
+    # For each bin, the pool that ends with it: its bad rows, all its rows, and its first bin.
+    pools: list[tuple[float, float, int]] = []
+    for start, (pool_bad, pool_rows) in enumerate(zip(bad.tolist(), rows.tolist(), strict=True)):
+        while start and (before := pools[start - 1])[0] * pool_rows >= pool_bad * before[1]:
+            pool_bad, pool_rows, start = pool_bad + before[0], pool_rows + before[1], before[2]
+        pools.append((pool_bad, pool_rows, start))
+    totals = [0.0]
+    for pool, own in zip(pools, log_likelihood(*np.array(pools).T[:2]).tolist(), strict=True):
+        totals.append(totals[pool[2]] + own)
+    return np.array(totals)
