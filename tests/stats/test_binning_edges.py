@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from wscore.stats.binning_edges import bin_codes, bin_names, quantile_edges, round_between
+from wscore.stats.binning_edges import bin_codes, bin_names, bins_of, quantile_edges, round_between
 from wscore.stats.narrow_bins import likely_codes, number_bins
 
 
@@ -80,3 +80,11 @@ def test_a_code_has_a_bin_to_itself_in_either_precision(code):
 def test_bins_are_named_around_a_code():
     names = bin_names([-1.0, -0.999999, 2.5], [-1.0])
     assert names == ["under -1", "-1 (code)", "over -1 to under 2.5", "2.5 or more", "(missing)"]
+
+
+@pytest.mark.parametrize("count", [0, 1, 30, 255, 256])
+def test_long_columns_get_the_bins_that_a_search_finds(count):
+    rng = np.random.default_rng(count)
+    edges = np.sort(rng.normal(size=count))
+    column = np.concatenate([rng.normal(size=2000), edges, [np.nan, np.inf, -np.inf]])[::-1]
+    assert bins_of(column, edges).tolist() == np.digitize(column, edges).tolist()

@@ -6,7 +6,7 @@ import numpy as np
 
 from wscore.model.features import Feature, LevelTerm, PairTerm, Steps, StepsTerm, Term, ValueTerm
 from wscore.stats.arrays import Floats, Ints
-from wscore.stats.binning_edges import bin_codes
+from wscore.stats.binning_edges import bin_codes, bins_of
 
 # Up to this many rows, the cost of a NumPy call for each term outweighs the searching.
 FEW_ROWS = 16
@@ -37,7 +37,7 @@ class _StepTables:
             design[:, self._columns] = self._values.take(found, mode="clip")
             return
         for at, edges, values in self._each:
-            design[:, at] = values.take(edges.searchsorted(design[:, at], "right"))
+            design[:, at] = values.take(bins_of(design[:, at], edges))
 
 
 class _PairTable:
@@ -91,7 +91,7 @@ class Design:
         """(n, features) to (n, terms). May return `raw` itself, so do not write to the result."""
         if self._one_to_one and not (self._has_indicators or self._has_gaps or self._steps):
             return raw
-        design = raw.take(self.sources, axis=1)
+        design = raw.take(self.sources, axis=1, mode="wrap")  # The quickest mode; none wraps.
         gaps = np.isnan(design) if self._has_gaps else None
         if self._has_indicators:
             np.copyto(design, design == self._codes, where=self._is_indicator)

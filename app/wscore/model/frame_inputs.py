@@ -11,6 +11,7 @@ from wscore.errors import CellFault, Fault, Invalid, listing
 from wscore.model.cells import CellReader
 from wscore.model.features import Feature
 from wscore.stats.arrays import Floats
+from wscore.stats.binning_edges import bins_of
 from wscore.tabular.labels import match_key
 from wscore.tabular.source import fits_in_a_cell
 
@@ -90,6 +91,10 @@ def _codes(cells: pl.Series, reader: CellReader) -> Floats:
     """Each cell's position in the feature's levels. Only distinct values pass through Python."""
     if not fits_in_a_cell(cells.dtype):
         return np.full(len(cells), np.nan)
+    # Here polars would take several times as long, and wait for threads that are reading chunks.
+    if cells.dtype == pl.Float64 and not np.isnan(numbers := cells.to_numpy()).any():
+        seen = np.unique(numbers)
+        return np.array([*map(reader.read_or_nan, seen.tolist())]).take(bins_of(numbers, seen[1:]))
     if not cells.dtype.is_numeric():
         cells = cells.cast(pl.String)
     distinct = cells.unique().drop_nulls()

@@ -34,11 +34,13 @@ def _starts_near(ranks: Floats, ordered: Floats, starts: Ints) -> Ints:
     spacing = np.diff(ranks, prepend=0, append=len(ordered))
     reach = np.minimum(spacing[1:], spacing[:-1]) / 4
     firsts, lasts = starts.searchsorted([ranks - reach, ranks + reach])
-    for nearest, first, last in zip(bounds[at], firsts, lasts, strict=True):
-        near = np.append(nearest, starts[first:last])
+    all_spaces = ordered[starts] - ordered[starts - 1]
+    for nearest, first, last in zip(at.tolist(), firsts.tolist(), lasts.tolist(), strict=True):
         # A wide space between values has room for a short number. The slack ignores rounding.
-        spaces = ordered[near] - ordered[np.maximum(near - 1, 0)]
-        chosen.append(near[np.argmax(spaces >= 0.999 * spaces.max())])
+        spaces = all_spaces[first:last]
+        wide = 0.999 * spaces.max(initial=0)
+        stays = (all_spaces[nearest - 1] if nearest else 0) >= wide
+        chosen.append(bounds[nearest] if stays else starts[first + (spaces >= wide).argmax()])
     return np.setdiff1d(np.array(chosen, np.int64), [0, len(ordered)])
 
 
@@ -61,9 +63,19 @@ def round_between(low: float, high: float) -> float:
     return next((edge for edge in (round(middle, 1 - coarsest), middle) if low < edge < high), high)
 
 
+def bins_of(column: Floats, edges: Floats) -> Ints:
+    """Each value's bin. NaN gets the last."""
+    if len(column) < 500 or len(edges) > 255:
+        return edges.searchsorted(column, "right")
+    # Comparing with every edge is several times quicker than a search, whose branches are random.
+    above = np.add.reduce(np.ascontiguousarray(column) < edges[:, None], dtype=np.uint8)
+    bins: Ints = np.subtract(len(edges), above, dtype=np.int64)
+    return bins
+
+
 def bin_codes(column: Floats, edges: Floats) -> Ints:
     """Each value's bin, with one more bin at the end for NaN."""
-    codes = edges.searchsorted(column, "right")
+    codes = bins_of(column, edges)
     codes[np.isnan(column)] = len(edges) + 1
     return codes
 
