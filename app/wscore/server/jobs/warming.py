@@ -35,6 +35,9 @@ _RARE = (
     "wscore.stats.clustering.density",
     "matplotlib.figure",
 )
+# The highest values that glibc would reach by itself. Until it does, it gives each chunk's memory
+# back and takes it afresh, which makes reading a blob five times as slow.
+_REUSED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
 
 
 def cache_folder(settings: Settings) -> Path:
@@ -51,7 +54,7 @@ def child_environment(settings: Settings) -> dict[str, str]:
     """Left to themselves these libraries write beside their code, which may be read-only."""
     folder = cache_folder(settings)
     caches = {"NUMBA_CACHE_DIR": str(folder / "numba"), "MPLCONFIGDIR": str(folder / "matplotlib")}
-    return {**os.environ, **caches}
+    return {**_REUSED_MEMORY, **os.environ, **caches}
 
 
 def stamp(settings: Settings) -> Path:
