@@ -67,10 +67,17 @@ def test_identifiers_and_empty_columns_are_dropped_by_name():
         (pl.when(y="bad").then("noise"), "perfect_separator"),
     ],
 )
-def test_hidden_leaks_and_free_text_are_refused_by_name(leak, code):
+@pytest.mark.parametrize("options", [{}, {"bad_class": "bad"}])
+def test_hidden_leaks_and_free_text_are_refused_by_name(leak, code, options):
     with pytest.raises(Invalid, match=r"'leak'.*`ignore`") as refusal:
-        fit(loans().with_columns(leak=leak))
+        fit(loans().with_columns(leak=leak), **options)
     assert refusal.value.code == code
+
+
+def test_a_field_that_parts_only_the_sampled_loans_is_not_refused():
+    flagged = (pl.col("y") == "bad") ^ (ROW == 1)
+    rows = loans(3000).with_columns(flag=pl.format("is {}", flagged))
+    assert "flag" in fit(rows, bad_class="bad", validation_rows=1000, seed=4).analysis.terms
 
 
 @pytest.mark.parametrize("encoding", ["auto", "plain"])

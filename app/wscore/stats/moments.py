@@ -9,7 +9,7 @@ import numpy as np
 from wscore.stats.arrays import Floats, Ints
 
 # Rows of one class that are centred and multiplied at a time, so that they stay in the cache.
-_BLOCK_ROWS = 4096
+_BLOCK_ROWS, _BLOCK_CELLS = 4096, 100_000
 _CELLS_FOR_TWO_THREADS = 2_000_000
 
 
@@ -60,6 +60,8 @@ class Moments:
         return self.scatters / np.where(self.counts > 1, self.counts - 1, np.inf)[:, None, None]
 
     def select(self, terms: Ints) -> "Moments":
+        if np.array_equal(terms, np.arange(len(self.origin))):
+            return self
         scatters = self.scatters[:, terms[:, None], terms]
         return Moments(self.rows, self.counts, self.origin[terms], self.means[:, terms], scatters)
 
@@ -81,7 +83,8 @@ def _moments(
     p = design.shape[1]
     rows, counts = np.zeros(k, np.int64), np.zeros(k)
     shifts, sums, products = np.zeros((k, p)), np.zeros((k, p)), np.zeros((k, p, p))
-    step = k * _BLOCK_ROWS
+    # Each product is p by p whatever the block, so very wide rows need a tall block again.
+    step = k * min(_BLOCK_ROWS, max(_BLOCK_CELLS // p, 2 * p))
     for start in range(first, end, step):
         for label in range(k):
             members = start + np.flatnonzero(labels[start : min(start + step, end)] == label)
@@ -101,15 +104,22 @@ def _moments(
                 block *= np.sqrt(weight)[:, None]
             products[label] += block.T @ block
     drifts = sums / np.where(rows > 0, counts, 1)[:, None]
-    products -= sums[:, :, None] * drifts[:, None, :]
+    _add_outer_products(products, -sums, drifts)
     origin = shifts[rows.argmax()]
     return Moments(rows, counts, origin, shifts - origin + drifts, products)
+
+
+def _add_outer_products(matrices: Floats, columns: Floats, rows: Floats) -> None:
+    """One class at a time, since all at once could need hundreds of megabytes."""
+    for matrix, column, row in zip(matrices, columns, rows, strict=True):
+        matrix += column[:, None] * row
 
 
 def _gather(design: Floats, members: Ints) -> Floats:
     """A copy of some rows, read along memory whichever way the matrix is laid out."""
     if design.flags.f_contiguous:
-        return design.T.take(members, axis=1).T
+        # Nothing wraps, but NumPy's loop for this mode is twice as quick.
+        return design.T.take(members, axis=1, mode="wrap").T
     return design.take(members, axis=0) if design.flags.c_contiguous else design[members]
 
 
@@ -120,11 +130,12 @@ def merge(first: Moments, second: Moments) -> Moments:
     counts = first.counts + second.counts
     share = second.counts / np.where(counts > 0, counts, 1)
     gaps = (second.origin - first.origin) + second.means - first.means
-    spread = (gaps * (first.counts * share)[:, None])[:, :, None] * gaps[:, None, :]
+    scatters = first.scatters + second.scatters
+    _add_outer_products(scatters, gaps * (first.counts * share)[:, None], gaps)
     return Moments(
         rows=first.rows + second.rows,
         counts=counts,
         origin=first.origin,
         means=first.means + gaps * share[:, None],
-        scatters=first.scatters + second.scatters + spread,
+        scatters=scatters,
     )

@@ -39,7 +39,7 @@ def screen(moments: Moments, sources: Ints) -> Screening:
     basis, redundant = varying[free], varying[~free]
     # Within classes, each redundant term is a combination of the basis. If the class means follow
     # the same combination it adds nothing; if they do not, it tells the classes apart exactly.
-    slopes = np.linalg.solve(matrix[np.ix_(free, free)], matrix[np.ix_(free, ~free)])
+    slopes = _slopes(matrix, free, ~free)
     means = moments.centroids[:, varying] / within[varying]
     misfit = moments.counts @ (means[:, ~free] - means[:, free] @ slopes) ** 2 / moments.total
     separating = misfit > 100 * TOLERANCE
@@ -48,7 +48,7 @@ def screen(moments: Moments, sources: Ints) -> Screening:
     kept[free] = _tolerated(matrix[np.ix_(free, free)], sources[basis])
     dropped = ~kept
     dropped[~free] = ~separating
-    shares = np.abs(np.linalg.solve(matrix[np.ix_(kept, kept)], matrix[np.ix_(kept, dropped)]))
+    shares = np.abs(_slopes(matrix, kept, dropped))
     return Screening(
         constant=np.flatnonzero(constant),
         separators=np.flatnonzero(separators),
@@ -58,6 +58,14 @@ def screen(moments: Moments, sources: Ints) -> Screening:
         },
         joint_separators=np.union1d(partners, redundant[separating]),
     )
+
+
+def _slopes(matrix: Floats, given: Bools, explained: Bools) -> Floats:
+    """The regression of each explained term on the given ones."""
+    products = matrix[np.ix_(given, explained)]
+    if not products.size:
+        return products  # `solve` would still factor the matrix.
+    return np.asarray(np.linalg.solve(matrix[np.ix_(given, given)], products), np.float64)
 
 
 def _tolerated(matrix: Floats, sources: Ints) -> Bools:

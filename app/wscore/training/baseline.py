@@ -9,10 +9,9 @@ from wscore.stats.arrays import Floats
 from wscore.stats.binning_edges import quantile_edges
 
 BINS = 10
-
-
 # Shares from this many rows are good to about 0.2 percentage points.
 MAX_ROWS = 50_000
+_BLOCK_NUMBERS = 500_000
 
 
 def build_baseline(document: ModelDocument, raw: Floats, weights: Floats) -> Baseline:
@@ -25,7 +24,10 @@ def build_baseline(document: ModelDocument, raw: Floats, weights: Floats) -> Bas
         counts = bin_counts(column, edges, len(levels or []), weights)
         return Distribution(edges=edges, shares=(counts / counts.sum()).tolist())
 
-    score, decided = score_and_class(Scorer(document).score(raw, distances=False))
+    scorer = Scorer(document)
+    blocks = np.array_split(raw, 1 + len(raw) * scorer.numbers_for_each_row // _BLOCK_NUMBERS)
+    scored = [score_and_class(scorer.score(block, distances=False)) for block in blocks]
+    score, decided = map(np.concatenate, zip(*scored, strict=True))
     return Baseline(
         score=distribution(score),
         classes=distribution(decided, document.classes),

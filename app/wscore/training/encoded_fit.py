@@ -9,6 +9,7 @@ from itertools import compress
 import numpy as np
 
 from wscore.errors import Invalid
+from wscore.limits import MAX_TERMS
 from wscore.model.design import Design
 from wscore.model.features import Term
 from wscore.stats.arrays import Bools, Floats
@@ -31,6 +32,8 @@ FEWER_FOLDS, FEWER_FOLDS_FROM_ROWS = 5, 2_000
 MANY_TERMS = 300
 # With fewer rows in a class, a number may part the classes by chance.
 LEAK_ROWS = 20
+# Of each class. With fewer rows than terms, no combination of terms would be suspected.
+SOME_ROWS = 2 * MAX_TERMS
 
 
 @dataclass(frozen=True)
@@ -139,15 +142,13 @@ def fit_encoded(
     classes, encoding = roles.classes, chosen_encoding(options, roles.classes)
     fields, pairs = chosen_fields(data, options), chosen_pairs(roles, options)
     plain, binned = terms_from_table(roles.inputs, data), encoding != "plain"
-    if too_wide := binned and len(plain) > most_terms(len(classes)):
-        plain = plain[:1]  # The pass is still needed, to order the rows.
-    check_terms(plain, len(classes))
-    scanned = scan(data, roles, plain)
-    # Refusals come before the folds. That includes a perfect separator, which bins could hide.
+    if not (too_wide := binned and len(plain) > most_terms(len(classes))):
+        check_terms(plain, len(classes))
+    # Bins need this pass only to order the rows.
+    scanned = scan(data, roles, plain[:1] if binned else plain)
+    # Refusals come before the folds.
     if not binned:
         fitted = fit_terms(plain, scanned.moments, classes, options)
-    elif not too_wide and scanned.moments.freedom > 0:
-        usable_terms(plain, scanned.moments)
     progress(0.4)
 
     size = sample_size(
@@ -159,6 +160,8 @@ def fit_encoded(
     slow = size >= FEWER_FOLDS_FROM_ROWS and (binned or len(plain) > MANY_TERMS)
     folds = options.folds or (FEWER_FOLDS if slow else FOLDS)
     sample = draw_sample(data, roles, scanned, size=size, folds=folds, seed=options.seed)
+    if binned and not too_wide:
+        _refuse_separators(data, roles, plain, sample)
     if options.bad_class is not None:
         _refuse_leaks(roles, sample)
     learner, special = _Learner(encoding, sample, roles, options, fields, pairs), {}
@@ -173,6 +176,20 @@ def fit_encoded(
     out_of_fold = learner.out_of_fold_scores()
     progress(0.8)
     return EncodedFit(encoding, fitted, sample, out_of_fold, special)
+
+
+def _refuse_separators(data: Table, roles: Roles, plain: list[Term], sample: Sample) -> None:
+    """Refuse plain terms that part the classes perfectly, which bins could hide.
+
+    They would part some of the rows too, so all rows are summed only to confirm a suspicion.
+    """
+    rows = np.concatenate([np.flatnonzero(sample.labels == label)[:SOME_ROWS] for label in (0, 1)])
+    design = Design(roles.inputs, plain).matrix(sample.raw[rows])
+    try:
+        usable_terms(plain, class_moments(design, sample.labels[rows], 2))
+    except Invalid:
+        if (moments := scan(data, roles, plain).moments).freedom > 0:
+            usable_terms(plain, moments)
 
 
 def _refuse_leaks(roles: Roles, sample: Sample) -> None:

@@ -100,12 +100,12 @@ def scan_chunk(
     keys = np.zeros(frame.height) if weights is None else np.log(weights)
     gap_values = np.array([(feature.low or 0) - 0.5 * _span(feature) for feature in inputs])
     has_gaps = any(feature.nullable for feature in inputs)
+    raw, _ = raw_matrix(frame, inputs)
+    keys += (np.where(np.isnan(raw), gap_values, raw) if has_gaps else raw) @ direction
 
     def slice_moments(rows: slice) -> Moments:
-        raw, _ = raw_matrix(frame[rows], inputs)
-        keys[rows] += (np.where(np.isnan(raw), gap_values, raw) if has_gaps else raw) @ direction
         weight = None if weights is None else weights[rows]
-        return class_moments(design.matrix(raw), labels[rows], len(roles.classes), weight)
+        return class_moments(design.matrix(raw[rows]), labels[rows], len(roles.classes), weight)
 
     size = max(SLICE_CELLS // width, 2 * len(roles.classes) * width)
     slices = (slice(start, start + size) for start in range(0, frame.height or 1, size))
@@ -180,7 +180,8 @@ def draw_sample(
         folds=np.arange(len(rows)) % folds,
     )
     if weights is not None and len(rows) == table.row_count and _is_table_of_counts(sample):
-        return _cases(sample, min(WHOLE_ROWS, SAMPLE_CELLS // len(scanned.moments.origin)), random)
+        width = max(len(scanned.terms), len(roles.inputs))
+        return _cases(sample, min(WHOLE_ROWS, SAMPLE_CELLS // width), random)
     return sample
 
 
@@ -219,4 +220,4 @@ def fetch(
     by_chunk = np.split(ascending, ascending.searchsorted(starts[1:]))
     steps = (itemgetter(own - start) for own, start in zip(by_chunk, starts, strict=True))
     parts: list[pl.DataFrame] = list(map_table(steps, table, names))
-    return pl.concat(parts, rechunk=True)[rows.argsort().argsort()]
+    return pl.concat(parts)[rows.argsort().argsort()]
