@@ -1,4 +1,4 @@
-"""Fitting beside scikit-learn, in process and from a stored dataset, and leave-one-out."""
+"""Fitting beside scikit-learn, in process and from a dataset; leave-one-out; wide training."""
 
 import json
 import subprocess
@@ -12,6 +12,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from threadpoolctl import ThreadpoolController
 
 from benchmarks.harness import alternate, peer_python, report, seconds, wscore
+from wscore import library
 from wscore.stats import rule
 from wscore.stats.discriminant import fit_discriminant
 from wscore.stats.leave_one_out import leave_one_out_scores
@@ -43,6 +44,11 @@ def synthetic(rows, features, classes):
     return random.normal(size=(rows, features)) @ mixing + centres[labels], labels
 
 
+def best_of_three(work):
+    """Back to back: the peer's BLAS threads spin on both cores for 0.1 s after it has returned."""
+    return min(seconds(work) for _ in range(3))
+
+
 # As training does. The peer keeps all of BLAS's threads.
 @ThreadpoolController().wrap(limits=1, user_api="blas")
 def fit(x, labels, classes, method="linear"):
@@ -60,7 +66,7 @@ def in_process(rows, features, classes):
     # scikit-learn's covariance divides by n, and with two classes it keeps only the difference.
     expected = expected if classes == 2 else expected[1:] - expected[0]
     np.testing.assert_allclose(weights[1:] - weights[0], expected * (1 - classes / rows), atol=1e-8)
-    times = alternate(partial(seconds, ours), partial(seconds, theirs), rounds=ROUNDS)
+    times = alternate(partial(best_of_three, ours), partial(best_of_three, theirs), rounds=ROUNDS)
     work = f"Fit in process, {rows:,} x {features}, {classes} classes"
     report(work, "scikit-learn lsqr", *times, target=4)
 
@@ -101,9 +107,26 @@ def from_dataset(rows, features):
 
         coefficients = list(train()["functions"][0]["coefficients"].values())
         np.testing.assert_allclose(coefficients, -np.array(peer()[1]) * (1 - 2 / rows), atol=1e-8)
-        times = alternate(lambda: min(seconds(train) for _ in range(3)), lambda: peer()[0])
+        times = alternate(partial(best_of_three, train), lambda: peer()[0])
     work = f"Fit and validate from a stored dataset over HTTP, {rows:,} x {features}"
     report(work, "pandas and scikit-learn lsqr", *times, target=2)
+
+
+def wide_training():
+    """The whole of training, with validation and analysis, which no peer has."""
+    x, y = synthetic(20_000, 1_000, 2)
+    numbers = pl.DataFrame(x.round(3)).with_columns(y=y)
+    x, y = synthetic(50_000, 1, 2)
+    levels = pl.Series(np.random.default_rng(1).integers(1_000, size=len(y))).cast(pl.String) + "x"
+    x_credit, y_credit = synthetic(2_000, 300, 2)
+    cases = {
+        "20,000 x 1,000": (numbers, {}),
+        "50,000 rows, 1,000 levels": (pl.DataFrame(x).with_columns(level=levels, y=y), {}),
+        "credit, 2,000 x 300": (pl.DataFrame(x_credit).with_columns(y=y_credit), {"bad_class": 1}),
+    }
+    for name, (frame, options) in cases.items():
+        taken = best_of_three(partial(library.train, library.read_table(frame), "y", **options))
+        print(f"| Train in process, {name} | | {taken:.3g} s | | | |", flush=True)
 
 
 def main():
@@ -112,6 +135,7 @@ def main():
     for method in ("linear", "quadratic"):
         leave_one_out(200_000, 20, 3, method)
     from_dataset(1_000_000, 20)
+    wide_training()
 
 
 if __name__ == "__main__":
