@@ -3,6 +3,7 @@
 from functools import cache
 
 import numpy as np
+import polars as pl
 import pytest
 
 import wscore
@@ -57,12 +58,12 @@ def test_a_reason_has_the_label_the_direction_and_a_code():
         plain_model().document, RISKY | {"income": 20}, TYPICAL | {"debt_ratio": None}
     )
     assert set(told(poor)) == {
-        ("late_payments:high", "Late payments is high"),
-        ("debt_ratio:high", "Debt to income is high"),
-        ("income:low", "Income is low"),
-        ("home:level", "Home is 'rent'"),
+        ("late_payments:high", "Late payments: high"),
+        ("debt_ratio:high", "Debt to income: high"),
+        ("income:low", "Income: low"),
+        ("home:level", "Home: rent"),
     }
-    assert told(silent)[0] == ("debt_ratio:missing", "Debt to income was not given")
+    assert told(silent)[0] == ("debt_ratio:missing", "Debt to income: not given")
 
 
 def test_rewording_keeps_the_code():
@@ -82,7 +83,22 @@ def test_the_best_value_is_no_reason_even_where_a_gap_does_better(encoding):
     document = wscore.train(rows, "status", bad_class="bad", encoding=encoding).document
     best, worst = credit_of(document, {"arrears": 1}, {"arrears": 5})
     assert best["contributions"]["arrears"] < 0
-    assert (told(best), told(worst)) == ([], [("arrears:high", "Arrears is high")])
+    assert (told(best), told(worst)) == ([], [("arrears:high", "Arrears: high")])
+
+
+@pytest.mark.parametrize("encoding", ["plain", "auto"])
+def test_a_flag_is_worded_as_yes_or_no_and_a_share_is_not(encoding):
+    random = np.random.default_rng(0)
+    bankrupt, guarantor = random.integers(2, size=(2, 1000))
+    used = random.uniform(-0.5, 1.5, 1000).clip(0, 1)
+    is_bad = random.random(1000) < 0.25 + 0.2 * (bankrupt - guarantor + used)
+    frame = pl.DataFrame({"bankrupt": bankrupt, "guarantor": guarantor, "used": used, "y": is_bad})
+    document = wscore.train(frame, "y", bad_class=True, encoding=encoding, folds=2).document
+    assert set(told(credit_of(document, [1, 0, 1])[0])) == {
+        ("bankrupt:high", "Bankrupt: yes"),
+        ("guarantor:low", "Guarantor: no"),
+        ("used:high", "Used: high"),
+    }
 
 
 def test_a_reason_says_which_side_of_the_best_range_a_value_lies():
@@ -93,7 +109,7 @@ def test_a_reason_says_which_side_of_the_best_range_a_value_lies():
     for options in ({}, {"encoding": "plain", "method": "quadratic"}):
         document = wscore.train(rows, "y", bad_class=1, folds=2, **options).document
         low, middle, high = map(told, credit_of(document, [-0.95], [0.0], [0.95]))
-        assert (low, high) == ([("x:low", "X is low")], [("x:high", "X is high")])
+        assert (low, high) == ([("x:low", "X: low")], [("x:high", "X: high")])
         assert options or not middle
 
 
@@ -121,7 +137,7 @@ def test_a_special_code_is_within_range_and_widens_none():
     rows = [row | {"income": -1} if row["home"] == "rent" else row for row in ROWS]
     model = train(rows, features=["income", "late_payments"], fields={"income": {"special": [-1]}})
     coded, zero = credit_of(model.document, [-1, 0], [0, 0])
-    assert (coded["note"], told(coded)) == (None, [("income:special", "Income has the code -1")])
+    assert (coded["note"], told(coded)) == (None, [("income:special", "Income: code -1")])
     assert zero["note"]["code"] == "outside_training"
 
 

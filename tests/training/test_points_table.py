@@ -50,9 +50,9 @@ def test_a_banks_table_gives_its_own_points_outcomes_and_reasons():
     assert scored["class"].to_list() == ["good", "good", "bad", "good", "bad", "good"]
     assert scored["reason_1"].to_list()[:4] == [
         None,
-        "Age is low",
-        "Housing is 'rent'",
-        "Housing was not given",
+        "Age: low",
+        "Housing: rent",
+        "Housing: not given",
     ]
     assert scored["note"][5] == "'age' is outside the range that the model accepts, 18 or more."
     assert "Housing (home)" in model.report()

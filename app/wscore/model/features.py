@@ -45,6 +45,8 @@ class Feature(Schema):
     """Whether training read 12.5% as 12.5 (`points`) or as 0.125 (`fraction`)."""
     label: str | None = None
     """Its name in reasons."""
+    flag: bool = False
+    """Whether a credit model's training saw only 0 and 1, which reasons word as no and yes."""
     policy: FeaturePolicy | None = None
     """A feature that has one is wanted even if it is not `used`, since a rule reads it."""
 

@@ -17,6 +17,7 @@ from wscore.model.features import Feature
 from wscore.model.frame_inputs import raw_matrix
 from wscore.stats.arrays import Floats
 from wscore.stats.calibration import logistic
+from wscore.tabular.labels import label_of
 from wscore.tabular.table import Table
 from wscore.training.columns import Roles, feature_of
 from wscore.training.field_options import chosen_encoding, chosen_fields
@@ -103,7 +104,16 @@ def _for_policy(
             changes["special"] = special_codes(name, own) or []
         if name in by_name:
             by_name[name] = by_name[name].model_copy(update=changes)
-    return list(by_name.values())
+    return [_with_flag(feature, data) for feature in by_name.values()]
+
+
+def _with_flag(feature: Feature, data: Table) -> Feature:
+    values = set(data.column(feature.name, "features").levels or [])
+    is_flag = feature.type == "number" and values - set(map(label_of, feature.special)) == {
+        "0",
+        "1",
+    }
+    return feature.model_copy(update={"flag": True}) if is_flag else feature
 
 
 def _raw(features: Sequence[Feature], data: Table, roles: Roles, sample: Sample) -> Floats:

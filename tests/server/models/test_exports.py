@@ -136,8 +136,8 @@ def test_a_best_value_is_no_reason_and_equal_costs_keep_their_order(sqlite_api, 
     answers = elsewhere(model, [{"a": a, "b": b} for a, b in [(0, 0), (0, 2), (2, 2)]])
     assert [(row["outcome"], row["reason_1"], row["reason_2"]) for row in answers] == [
         ("approve", None, None),
-        ("refer", "B is high", None),
-        ("refer", "A is high", "B is high"),
+        ("refer", "B: high", None),
+        ("refer", "A: high", "B: high"),
     ]
 
 

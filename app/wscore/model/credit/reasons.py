@@ -24,9 +24,8 @@ LEAST_COST = 1e-9
 # So that the working arrays stay in the processor's cache.
 _ROWS_AT_ONCE = 2_000
 
-# The end of a reason's code, and the end of its text.
+# The end of a reason's code, and the end of its text. That has no verb, so that it suits any name.
 Wording = tuple[str, str]
-_LOW, _HIGH = ("low", "is low"), ("high", "is high")
 
 
 @dataclass(frozen=True)
@@ -129,7 +128,7 @@ class ReasonBook:
 
     def _add(self, feature: Feature, profile: "_Profile") -> FieldReasons:
         name, policy, coded = feature.name, self._credit.policy, self._credit.coded
-        chosen, label = policy.reason_wording.get(name), feature.title if coded else name
+        chosen, label = policy.reason_wording.get(name), f"{feature.title}:" if coded else name
         known: dict[Wording, int] = {}
 
         def position(wording: Wording | None, text: str | None = chosen) -> int:
@@ -141,7 +140,8 @@ class ReasonBook:
                 self.reasons.append(reason | ({"code": f"{name}:{wording[0]}"} if coded else {}))
             return known[wording]
 
-        gap = position(("missing", "was not given"), policy.gap_wording.get(name) or chosen)
+        missing = ("missing", "not given" if coded else "was not given")
+        gap = position(missing, policy.gap_wording.get(name) or chosen)
         edges, wordings = profile.wordings() if coded else profile.wordings_of_0_1()
         ranges, least_risk = list(map(position, wordings)), profile.least_risk()
         if feature.levels:
@@ -173,19 +173,19 @@ class _Profile:
         if feature.levels:
             best = _is_least(risks) & (len(risks) > 1)
             levels = zip(feature.levels, best, strict=True)
-            return edges, [None if top else ("level", f"is '{level}'") for level, top in levels]
+            return edges, [None if top else ("level", level) for level, top in levels]
         bins = bin_codes(np.array(feature.special, np.float64), np.array(edges)).tolist()
         codes = dict(zip(bins, feature.special, strict=True))
         risks[list(codes)] = np.inf
         best = _is_least(risks)
         if np.count_nonzero(best) + len(codes) == len(risks):
             # All amounts score alike, so what counts is that there is one.
-            wordings: list[Wording | None] = [("present", "is reported")] * len(risks)
+            wordings: list[Wording | None] = [("present", "reported")] * len(risks)
         else:
-            first = best.argmax()
-            wordings = [None if b else _LOW if at < first else _HIGH for at, b in enumerate(best)]
+            first, (low, high) = best.argmax(), self._sides
+            wordings = [None if b else low if at < first else high for at, b in enumerate(best)]
         for at, code in codes.items():
-            wordings[at] = ("special", f"has the code {label_of(code)}")
+            wordings[at] = ("special", f"code {label_of(code)}")
         return edges, wordings
 
     def wordings_of_0_1(self) -> tuple[list[float], list[Wording | None]]:
@@ -198,6 +198,12 @@ class _Profile:
         if self._average_amount is not None:
             values = [x for x in (feature.low, feature.high, self._average_amount) if x is not None]
         return float(self._risks([*values, *[np.nan] * feature.nullable]).min())
+
+    @property
+    def _sides(self) -> tuple[Wording, Wording]:
+        """For a value below the best ones, and above them."""
+        low, high = ("no", "yes") if self.feature.flag else ("low", "high")
+        return ("low", low), ("high", high)
 
     @property
     def _average_amount(self) -> float | None:
@@ -213,7 +219,8 @@ class _Profile:
         values = [low, high, average]
         best = values[self._risks(values).argmin()]
         edges = [best, float(np.nextafter(best, np.inf))]
-        return edges, [_LOW if best > low else None, None, _HIGH if best < high else None]
+        below, above = self._sides
+        return edges, [below if best > low else None, None, above if best < high else None]
 
     def _risks(self, values: list[float]) -> Floats:
         if not self.terms:
