@@ -27,7 +27,14 @@ from wscore.model.scorer import Scorer
 from wscore.parsing import parse_json, validate
 from wscore.stats.arrays import Floats, Ints
 from wscore.tabular import reading
-from wscore.tabular.in_memory import Data, as_file, is_rows, plain_rows, without_objects
+from wscore.tabular.in_memory import (
+    Data,
+    as_file,
+    is_rows,
+    plain_options,
+    plain_rows,
+    without_objects,
+)
 from wscore.tabular.options import ReadOptions
 from wscore.tabular.rows import Rows, table_from_rows
 from wscore.tabular.table import Table
@@ -169,7 +176,7 @@ def train(data: Data, target: str, *, read: dict[str, Any] | None = None, **opti
     """Fit a model. `options` are those of `POST /v1/models`, such as `bad_class`."""
     from wscore.training import pipeline  # loads SciPy
 
-    chosen = validate(TrainingOptions, options | {"target": target})
+    chosen = validate(TrainingOptions, plain_options(options) | {"target": target})
     table = read_for_training(partial(_read, data), validate(ReadOptions, read or {}), chosen)
     trained = pipeline.train(table, chosen)
     return Model(ModelFile(name=chosen.name, document=trained.document, analysis=trained.analysis))
@@ -186,7 +193,7 @@ def cluster(
     """Cluster the rows. `options` are those of `POST /v1/clusterings`, such as `k`."""
     from wscore.clustering import pipeline  # loads SciPy
 
-    chosen = validate(ClusteringOptions, options | {"method": method})
+    chosen = validate(ClusteringOptions, plain_options(options) | {"method": method})
     table = read_table(data, **read or {})
     pipeline.check(table, chosen)
     return Clustering(pipeline.cluster(table, chosen))

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
@@ -34,6 +35,12 @@ def test_the_library_loads_no_web_or_database_and_scipy_only_to_fit():
     at_import, in_use = (set(line.split()) for line in output.splitlines())
     assert not {"numpy", "polars"} & at_import
     assert "polars" in in_use and not {"fastapi", "starlette", "sqlalchemy", "scipy"} & in_use
+
+
+def test_options_may_be_numpys_numbers():
+    rows, k = [{"x": x, "y": x % 2} for x in range(12)], np.int64(3)
+    assert len(wscore.cluster(rows, "hierarchical", k=k).result.sizes) == 3
+    assert wscore.train(rows, "y", folds=k).document.training.options["folds"] == 3
 
 
 def csv_path(frame, folder):

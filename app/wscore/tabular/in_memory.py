@@ -44,6 +44,15 @@ def plain_rows(rows: Rows) -> Rows:
     ]
 
 
+def plain_options(options: Any) -> Any:
+    """With NumPy's numbers, and its and pandas's arrays, as Python's own, at any depth."""
+    if isinstance(options, dict):
+        return {name: plain_options(value) for name, value in options.items()}
+    if isinstance(options, list | tuple):
+        return list(map(plain_options, options))
+    return options.tolist() if hasattr(options, "tolist") else options
+
+
 def _plain(value: Any) -> Any:
     if isinstance(value, np.float32 | Decimal):
         value = float(str(value))

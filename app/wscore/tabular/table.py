@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from pydantic import Field
@@ -74,12 +75,14 @@ class Table:
         names = listing(column.name for column in self.columns)
         return f"<wscore.Table: {self.row_count:,} rows of {names}>"
 
+    @cached_property
+    def _by_key(self) -> dict[str, Column]:
+        return {match_key(column.name): column for column in self.columns}
+
     def column(self, name: str, option: str) -> Column:
         """The column that the request's `option` names, in any letter case."""
-        key = match_key(name)
-        for column in self.columns:
-            if match_key(column.name) == key:
-                return column
+        if found := self._by_key.get(match_key(name)):
+            return found
         raise Invalid.at(
             option,
             f"`{option}` names {listing([name])}, which is not a column. "
