@@ -2,11 +2,16 @@
 
 import uuid
 
+import pytest
+
 from wscore.server.demo.data import BANK_FUNCTION, synthetic_loans
 from wscore.server.scoring.routes import APPLICANT
 
 LOANS = synthetic_loans(600, seed=3)
 APPLICANTS = [{name: row[name] for name in APPLICANT} for row in synthetic_loans(40, seed=4)]
+slow_on_postgres = pytest.mark.parametrize(
+    "database_kind", ["sqlite", pytest.param("postgres", marks=pytest.mark.slow)]
+)
 
 
 def ok(response):

@@ -4,6 +4,7 @@ import subprocess
 from pathlib import Path
 
 from tests.servers import Server, require
+from tests.shortcuts import slow_on_postgres
 from wscore.server.demo.data import as_csv, synthetic_loans
 from wscore.server.demo.loading import LOANS_FILE
 
@@ -14,6 +15,7 @@ def blocks(language):
     return "".join(re.findall(rf"^```{language}\n(.*?)^```", TUTORIAL, re.MULTILINE | re.DOTALL))
 
 
+@slow_on_postgres
 def test_the_tutorial_prints_what_it_shows(tmp_path, new_database):
     for program in ("curl", "jq"):
         require(shutil.which(program), program)

@@ -12,7 +12,7 @@ from sqlalchemy import MetaData, insert, select
 
 from tests.server.operations.test_backups import contents
 from tests.servers import wscore
-from tests.shortcuts import ok, score
+from tests.shortcuts import ok, score, slow_on_postgres
 from wscore.server.db.database import Database
 from wscore.server.db.migrate import MIGRATIONS, migrate, revision
 
@@ -60,6 +60,7 @@ def upgraded(new_process, new_database, tmp_path):
 
 
 @each_version
+@slow_on_postgres
 def test_an_earlier_record_reads_and_replays_and_its_queued_jobs_finish(folder, upgraded):
     api, expected = upgraded(folder / "in_use.gz"), expected_of(folder, "in_use")
     made = {}
@@ -124,6 +125,7 @@ def test_cells_are_replayed_and_monitored_as_they_were_first_read(folder, upgrad
 
 
 @pytest.mark.parametrize("folder", VERSIONS[1:], ids=lambda folder: folder.name)
+@slow_on_postgres
 def test_references_reviews_and_events_read_as_they_did(folder, upgraded):
     """Version 0.1.0 had none of these."""
     api, expected = upgraded(folder / "references.gz"), expected_of(folder, "references")
@@ -134,6 +136,7 @@ def test_references_reviews_and_events_read_as_they_did(folder, upgraded):
 
 
 @each_version
+@slow_on_postgres
 def test_an_earlier_database_opens_and_scores_the_same(folder, upgraded):
     api, expected = upgraded(folder / "database.gz"), expected_of(folder)
     for alias, answers in expected["answers"].items():

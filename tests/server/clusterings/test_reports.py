@@ -4,7 +4,7 @@ from scipy.cluster import hierarchy
 from scipy.stats import f_oneway
 
 from tests.reports.support import blobs, cars, clustered, fetch, value
-from tests.shortcuts import ok, problem
+from tests.shortcuts import ok, problem, slow_on_postgres
 from wscore.reports.drawing import COLOURS
 
 CORNERS = {"p": (0, 0), "q": (20, 0), "r": (10, 17)}
@@ -14,6 +14,7 @@ GROUPS = [
 ]
 
 
+@slow_on_postgres
 def test_the_dendrogram_of_the_cars(api):
     rows = cars()
     path = clustered(api, rows, method="hierarchical", label="car", k=3, standardize=False)

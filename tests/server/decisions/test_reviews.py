@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 from tests.server.decisions.portfolio import book, credit_model, credit_of, decide, erase, places
-from tests.shortcuts import APPLICANTS, bank_model, ok, problem, score, unique
+from tests.shortcuts import APPLICANTS, bank_model, ok, problem, score, slow_on_postgres, unique
 
 APPROVAL = {"outcome": "approve", "reason": "The employer confirmed the income."}
 
@@ -19,6 +19,7 @@ def every_page(api, **query):
     return items
 
 
+@slow_on_postgres
 def test_referrals_of_every_kind_are_listed_until_an_officer_settles_them(server):
     api, officer, model = server.client, server.client_for("review"), credit_model(server.client)
     mine = {"model": model, "since": datetime.now(UTC).isoformat()}

@@ -37,6 +37,7 @@ def test_a_restart_loads_nothing_again_and_scores_the_same(demo):
     assert snapshot() == before
 
 
+@pytest.mark.slow
 def test_every_example_in_the_openapi_document_runs(demo):
     document = ok(demo.client.get("/openapi.json"))
     operations = [

@@ -8,6 +8,7 @@ from tests.servers import wait_until
 from tests.shortcuts import bank_model, score
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(
     sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2, reason="Needs Linux and two cores"
 )

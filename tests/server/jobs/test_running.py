@@ -6,13 +6,14 @@ from sqlalchemy import select
 
 from tests.server.jobs.support import HeldJob, job, noise_dataset, small_clustering, submit
 from tests.servers import Worker, is_gone, wait_until
-from tests.shortcuts import ok, problem
+from tests.shortcuts import ok, problem, slow_on_postgres
 from wscore.server.db.tables import blob_owners
 from wscore.server.jobs.queue import LEASE_SECONDS, MAX_ATTEMPTS
 
 on_sqlite = pytest.mark.parametrize("database_kind", ["sqlite"])
 
 
+@slow_on_postgres
 def test_a_job_shows_progress_at_low_priority_and_stops_when_cancelled_or_deleted(
     new_process, tmp_path
 ):

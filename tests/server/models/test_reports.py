@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from tests.reports.support import Page, blobs, fetch, subject, value
-from tests.shortcuts import bank_model, loans_model, ok, problem
+from tests.shortcuts import bank_model, loans_model, ok, problem, slow_on_postgres
 from tests.training.support import fit, iris, scores_of
 from wscore.reports import clustering_charts, model_charts
 from wscore.reports.canonical_chart import merits
@@ -133,6 +133,7 @@ def test_each_row_lies_in_the_region_of_its_decision(features, options):
     assert (merits(subject(trained), points).argmax(axis=1) == decided).all()
 
 
+@slow_on_postgres
 def test_a_model_from_coefficients_has_a_report_and_no_chart(api):
     path = f"/v1/models/{bank_model(api, coefficients={'x': 2, 'z': -0.5}, intercept=-1)}"
     assert "= −1 + 2 · x − 0.5 · z" in fetch(api, f"{path}/report").text

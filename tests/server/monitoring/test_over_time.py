@@ -23,12 +23,9 @@ from tests.server.monitoring.support import (
     score_batch,
     score_file,
 )
-from tests.shortcuts import ok, problem, unique
+from tests.shortcuts import ok, problem, slow_on_postgres, unique
 
 CUTOFFS = {"approve": 0.1, "decline": 0.3}
-slow_on_postgres = pytest.mark.parametrize(
-    "database_kind", ["sqlite", pytest.param("postgres", marks=pytest.mark.slow)]
-)
 
 
 def share(outcomes, outcome):
@@ -72,6 +69,7 @@ def test_an_alias_keeps_its_history_while_the_score_is_the_same(api):
     assert (newest["complete"], newest["features"]["income"]["status"]) == (False, "major")
 
 
+@slow_on_postgres
 def test_an_outcome_counts_once_however_many_of_an_aliases_models_scored_the_applicant(api):
     first = train_on(api, ROWS)
     alias, loan = promote(api, first), unique("loan")
