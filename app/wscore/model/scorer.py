@@ -85,10 +85,8 @@ class Scorer:
         design = self.design.matrix(kept)
         if self.assessor:
             design = self.assessor.without_unseen(kept, design)
-        design = np.ascontiguousarray(design)
         with np.errstate(over="ignore", invalid="ignore"):
-            squared = rules.distances(self.rule, design) if distances else None
-            scores = rules.class_scores(self.rule, design, squared)
+            scores, squared = rules.measure(self.rule, design, distances=distances)
         largest = np.abs(scores) if squared is None else np.abs(scores) + squared
         if not largest.max(initial=0) < 1e290:
             rows = np.arange(len(raw)) if good is None else np.flatnonzero(good)

@@ -14,6 +14,8 @@ from wscore.stats.arrays import Floats, Ints
 # Methods that give each class its own covariance.
 SEPARATE = ("quadratic", "distance")
 UNDECIDED = -1
+# A block of rows this large stays in the processor's cache from one step to the next.
+_NUMBERS_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True)
@@ -57,28 +59,41 @@ def _centred(rule: Rule, design: Floats) -> Floats:
     return np.subtract(design, rule.center, order="C")
 
 
-def distances(rule: Rule, design: Floats) -> Floats | None:
-    """Squared Mahalanobis distances (n, k), or None for a rule that has no covariance."""
-    if rule.whiteners is None:
-        return None
-    centred = _centred(rule, design)
-    squared = np.empty((len(design), len(rule.constants)))
+def measure(rule: Rule, design: Floats, *, distances: bool = True) -> tuple[Floats, Floats | None]:
+    """Each row's s_i (n, k), and its squared Mahalanobis distances if they are wanted and the
+    rule has a covariance."""
+    needs_distances = rule.whiteners is not None and (distances or rule.weights is None)
+    scores = np.empty((len(design), len(rule.constants)))
+    squared = np.empty_like(scores) if needs_distances else None
+    step = _NUMBERS_AT_ONCE // max(design.shape[1], 1) + 1
+    for start in range(0, len(design), step):
+        rows = slice(start, start + step)
+        centred = _centred(rule, design[rows])
+        if squared is not None:
+            _fill_distances(rule, centred, squared[rows])
+        if rule.weights is not None:
+            np.matvec(rule.weights, centred, out=scores[rows])
+    if rule.weights is None and squared is not None:
+        return rule.constants - 0.5 * squared, squared if distances else None
+    scores += rule.constants
+    return scores, squared
+
+
+def _fill_distances(rule: Rule, centred: Floats, squared: Floats) -> None:
+    assert rule.whiteners is not None
     for index, mean in enumerate(rule.whitened_means):
         if index < len(rule.whiteners):
             whitened = np.matvec(rule.whiteners[index], centred)
         gap = whitened - mean
         np.vecdot(gap, gap, out=squared[:, index])
-    return squared
 
 
-def class_scores(rule: Rule, design: Floats, squared: Floats | None = None) -> Floats:
-    """s_i for each row (n, k). Pass `squared` where the distances are at hand already."""
-    if rule.weights is not None:
-        linear: Floats = np.matvec(rule.weights, _centred(rule, design)) + rule.constants
-        return linear
-    squared = distances(rule, design) if squared is None else squared
-    assert squared is not None
-    return rule.constants - 0.5 * squared
+def distances(rule: Rule, design: Floats) -> Floats | None:
+    return measure(rule, design)[1]
+
+
+def class_scores(rule: Rule, design: Floats) -> Floats:
+    return measure(rule, design, distances=False)[0]
 
 
 def w_values(rule: Rule, scores: Floats) -> Floats:

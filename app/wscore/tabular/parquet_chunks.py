@@ -1,14 +1,14 @@
 """Chunks as compressed columnar bytes, in which tables are spooled and stored."""
 
 import io
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Literal
 
 import polars as pl
 
 from wscore.tabular.prefetch import map_ahead
+from wscore.tabular.short_decimals import TOO_LONG, narrow, widen
 from wscore.tabular.source import positions
 
 # Training reads its table twice, so one of up to this many cells is unpacked only once.
@@ -16,18 +16,35 @@ _MOST_CELLS_HELD = 30_000_000
 
 
 def pack(chunk: pl.DataFrame) -> bytes:
-    """Parquet with LZ4, the compressed form that polars reads fastest. Names are not kept."""
-    unnamed = chunk.clone()
-    unnamed.columns = positions(chunk.width)
-    # Measurements in full precision do not shrink, and trying takes most of the time.
-    sample = unnamed.head(1000)
-    shrinks = chunk.height < 10_000 or len(_written(sample, "lz4")) < 0.9 * sample.estimated_size()
-    return _written(unnamed, "lz4" if shrinks else "uncompressed")
+    """Parquet with LZ4, the compressed form that polars reads fastest.
 
-
-def _written(chunk: pl.DataFrame, compression: Literal["lz4", "uncompressed"]) -> bytes:
-    chunk.write_parquet(piece := io.BytesIO(), compression=compression, statistics=False)
+    Columns are named by position. One named as `3e-2` holds short decimals, as whole hundredths.
+    """
+    unnamed = pl.DataFrame(map(_narrowed, positions(chunk.width), chunk))
+    unnamed.write_parquet(piece := io.BytesIO(), compression="lz4", statistics=False)
     return piece.getvalue()
+
+
+def _narrowed(position: str, cells: pl.Series) -> pl.Series:
+    if cells.dtype == pl.Float64:
+        has_gaps = cells.has_nulls()
+        (decimals,), (whole,) = narrow((cells.fill_null(0) if has_gaps else cells).to_numpy()[None])
+        if decimals != TOO_LONG:
+            narrowed = pl.Series(f"{position}e-{decimals}", whole)
+            return narrowed.set(cells.is_null(), None) if has_gaps else narrowed
+    return cells.alias(position)
+
+
+def unpack(packed: bytes, columns: Mapping[str, int]) -> pl.DataFrame:
+    """The columns at these positions, under these names."""
+    stored = pl.read_parquet(packed, columns=list(columns.values()))
+    return pl.DataFrame(dict(zip(columns, map(_widened, stored), strict=True)))
+
+
+def _widened(cells: pl.Series) -> pl.Series:
+    if decimals := cells.name.partition("e-")[2]:
+        return pl.Series(widen(int(decimals), cells.to_numpy()), nan_to_null=cells.has_nulls())
+    return cells
 
 
 @dataclass(frozen=True)
@@ -50,7 +67,7 @@ class ParquetChunks:
         self, load: Callable[[int], bytes], wanted: Sequence[str]
     ) -> Callable[[int], pl.DataFrame]:
         """Unpacks the wanted columns of the chunk at an index. It holds no rows itself."""
-        position = dict(zip(self.names, positions(len(self.names)), strict=True))
+        position = {name: at for at, name in enumerate(self.names)}
         return partial(_unpack, load, {name: position[name] for name in wanted})
 
     def __call__(self, wanted: Sequence[str]) -> Iterator[pl.DataFrame]:
@@ -65,7 +82,5 @@ class ParquetChunks:
         self._held[:] = held
 
 
-def _unpack(load: Callable[[int], bytes], columns: dict[str, str], index: int) -> pl.DataFrame:
-    chunk = pl.read_parquet(load(index), columns=list(columns.values()))
-    chunk.columns = list(columns)
-    return chunk
+def _unpack(load: Callable[[int], bytes], columns: dict[str, int], index: int) -> pl.DataFrame:
+    return unpack(load(index), columns)

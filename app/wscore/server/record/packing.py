@@ -13,6 +13,7 @@ import numpy as np
 import orjson
 
 from wscore.stats.arrays import Floats
+from wscore.tabular.short_decimals import TOO_LONG, narrow, widen
 
 _LZ4 = b"\x04\x22\x4d\x18"
 _SPLIT = b"\0spl"
@@ -22,9 +23,6 @@ _HEAD = struct.Struct("<4sI")
 # JSON never holds this byte unescaped.
 _HOLE = b"\0"
 _BLOCK = 128
-# With d decimals, 32 bits hold any number below _BOUNDS[9 - d].
-_SCALES = 10.0 ** np.arange(10)
-_BOUNDS = 2e9 / _SCALES[::-1]
 
 
 class Split(NamedTuple):
@@ -58,24 +56,15 @@ def compressed(body: bytes) -> bytes:
 
 
 def narrowed(body: bytes) -> bytes:
-    """Doubles of up to nine digits, as people write numbers, take 32 bits. The rest is compressed.
-
-    The body is taken as blocks of doubles, whatever it holds. A block is narrowed only if that
-    gives each of its bits back.
-    """
+    """The body is taken as blocks of doubles, whatever it holds. Those of short decimals take half
+    the room, and the rest is compressed."""
     count = len(body) // (8 * _BLOCK)
     blocks = np.frombuffer(body, "<f8", count * _BLOCK).reshape(count, _BLOCK)
-    with np.errstate(all="ignore"):
-        work = np.abs(blocks)
-        decimals = 9 - _BOUNDS[:-1].searchsorted(work.max(axis=1))
-        scales = _SCALES[decimals, None]
-        whole = np.rint(np.multiply(blocks, scales, out=work), out=work).astype("<i4")
-        np.divide(whole, scales, out=work)
-    fits = (work.view("<i8") == blocks.view("<i8")).all(axis=1)
-    decimals[~fits] = -1
+    decimals, whole = narrow(blocks)
+    fits = decimals != TOO_LONG
     rest = blocks[~fits].tobytes() + body[blocks.nbytes :]
     head = _HEAD.pack(_NARROWED, count) + decimals.astype("i1").tobytes()
-    return b"".join([head, whole[fits].tobytes(), compressed(rest)])
+    return b"".join([head, whole[fits].astype("<i4", copy=False).tobytes(), compressed(rest)])
 
 
 def unpacked(body: bytes, *, is_request: bool = False) -> bytes:
@@ -97,12 +86,12 @@ def unpacked(body: bytes, *, is_request: bool = False) -> bytes:
 def _widened(body: bytes) -> bytes:
     count = _HEAD.unpack_from(body)[1]
     decimals = np.frombuffer(body, "i1", count, _HEAD.size)
-    fits = decimals >= 0
+    fits = decimals != TOO_LONG
     whole = np.frombuffer(body, "<i4", _BLOCK * np.count_nonzero(fits), _HEAD.size + count)
     rest: bytes = lz4.frame.decompress(body[_HEAD.size + count + whole.nbytes :])
     others = np.frombuffer(rest, "<i8", _BLOCK * count - len(whole))
     blocks = np.empty((count, _BLOCK), "<f8")
-    blocks[fits] = whole.reshape(-1, _BLOCK) / _SCALES[decimals[fits], None]
+    blocks[fits] = widen(decimals[fits], whole.reshape(-1, _BLOCK))
     blocks.view("<i8")[~fits] = others.reshape(-1, _BLOCK)
     return blocks.tobytes() + rest[others.nbytes :]
 

@@ -19,7 +19,7 @@ from wscore.server.record.records import Record
 from wscore.server.scored_files.chunks import Counts, count
 from wscore.server.scored_files.schemas import FileAnswer
 from wscore.stats.arrays import Floats
-from wscore.tabular.parquet_chunks import ParquetChunks, pack
+from wscore.tabular.parquet_chunks import ParquetChunks, pack, unpack
 
 ERASED = "This row has been erased."
 
@@ -104,10 +104,9 @@ class FileRows:
 
     def _chunk(self, number: int) -> pl.DataFrame:
         if number not in self._open:
-            self._open = {
-                number: pl.read_parquet(blobs.read_chunk(self._db, self._blob_id, number))
-            }
-            self._open[number].columns = self.answer.own_columns + self.answer.added_columns
+            names = self.answer.own_columns + self.answer.added_columns
+            packed = blobs.read_chunk(self._db, self._blob_id, number)
+            self._open = {number: unpack(packed, {name: at for at, name in enumerate(names)})}
         return self._open[number]
 
 
