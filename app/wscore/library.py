@@ -15,7 +15,7 @@ import polars as pl
 from wscore.clustering import assigning
 from wscore.clustering.finished import Finished
 from wscore.clustering.options import ClusteringOptions
-from wscore.model.answer_frames import answer_frame
+from wscore.model.answer_frames import answer_frame, as_text
 from wscore.model.applicant_file import ApplicantFile
 from wscore.model.applicant_tables import applicant_table
 from wscore.model.credit.scorecard import Scorecard, scorecard
@@ -94,7 +94,7 @@ class Model:
         else:
             names, own, added = self._score_file(applicants, options)
         own.columns = own_names(names, added.columns)
-        return own.hstack(added)
+        return own.hstack(as_text(added))
 
     def _score_rows(self, rows: Rows) -> tuple[list[str], pl.DataFrame, pl.DataFrame]:
         """As for JSON, each value keeps its type."""

@@ -7,12 +7,27 @@ from wscore.model import answers
 from wscore.model.scorer import Scored, Scorer
 from wscore.model.texts import Texts
 
+# These tell of the rows themselves, so an Enum's list of values would outlive an erased row.
+_OF_THE_ROWS = ("note", "error")
 
-def answer_frame(scorer: Scorer, scored: Scored, first_row: int = 1) -> pl.DataFrame:
+
+def answer_frame(scorer: Scorer, scored: Scored) -> pl.DataFrame:
+    """The model's own texts are Enums, which are quicker to store and write; see `as_text`."""
     columns = [
-        pl.Series(name, [*column.values, None], dtype=pl.String).gather(column.codes)
+        _texts(name, column)
         if isinstance(column, Texts)
         else pl.Series(name, np.ascontiguousarray(column), nan_to_null=scored.good is not None)
-        for name, column in answers.flat(scorer, scored, first_row).items()
+        for name, column in answers.flat(scorer, scored).items()
     ]
     return pl.DataFrame(columns)
+
+
+def _texts(name: str, texts: Texts) -> pl.Series:
+    values = pl.Series(name, [*texts.values, None], dtype=pl.String)
+    if name not in _OF_THE_ROWS:
+        values = values.cast(pl.Enum(values.drop_nulls().unique(maintain_order=True)))
+    return values.gather(texts.codes)
+
+
+def as_text(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.with_columns(pl.col(pl.Enum).cast(pl.String))

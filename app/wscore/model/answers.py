@@ -78,7 +78,7 @@ def by_column(scorer: Scorer, scored: Scored) -> Answer:
     return answer
 
 
-def flat(scorer: Scorer, scored: Scored, first_row: int = 1) -> dict[str, Floats | Texts]:
+def flat(scorer: Scorer, scored: Scored) -> dict[str, Floats | Texts]:
     """Columns for a file or Arrow. NaN stands for null among numbers."""
     named: dict[str, Floats | Texts] = {"class": Texts(scorer.classes, scored.decided)}
     for prefix, names, matrix in (
@@ -94,7 +94,7 @@ def flat(scorer: Scorer, scored: Scored, first_row: int = 1) -> dict[str, Floats
         named |= scorer.assessor.flat_columns(scored.credit)
     errors: dict[int, list[str]] = {}
     for fault in scored.faults:
-        errors.setdefault((fault.row or 0) - first_row, []).append(fault.message)
+        errors.setdefault((fault.row or 0) - 1, []).append(fault.message)
     codes = np.full(len(scored.decided if scored.good is None else scored.good), -1)
     codes[list(errors)] = np.arange(len(errors))
     whole: dict[str, Floats | Texts] = _spread_all(named, scored.good)

@@ -29,7 +29,9 @@ class CellReader:
         self._takes_gaps = feature.accepts_gap
         self._gaps = frozenset(map(match_key, feature.gaps))
         self.gap_codes = numbers_among(feature.gaps) if feature.type == "number" else []
-        self._codes = {level: float(code) for code, level in enumerate(feature.known_levels)}
+        # Each level's raw value, for a cell that spells it as the model does.
+        levels = feature.known_levels if feature.is_read else []
+        self.codes = {level: float(code) for code, level in enumerate(levels)}
         # Gives a cell's raw value, or raises ValueError. A closure, because it runs for each cell.
         self.read = self._category() if feature.type == "category" else self._number()
         if not self.is_checked:
@@ -48,7 +50,7 @@ class CellReader:
         return read
 
     def _category(self) -> Callable[[Any], float]:
-        spelled, other = self._codes, self.feature.other_level
+        spelled, other = self.codes, self.feature.other_level
         matched = {match_key(level): code for level, code in spelled.items()}
 
         def read(cell: Any) -> float:
@@ -77,8 +79,7 @@ class CellReader:
     def read_all(self, cells: Sequence[Any]) -> list[float]:
         """`read` of each. Levels spelled as the model has them need no look at each cell."""
         with suppress(KeyError, TypeError):
-            if self.is_checked:
-                return list(map(self._codes.__getitem__, cells))
+            return list(map(self.codes.__getitem__, cells))
         return list(map(self.read, cells))
 
     def read_or_nan(self, cell: Any) -> float:

@@ -97,6 +97,11 @@ def _codes(cells: pl.Series, reader: CellReader) -> Floats:
         return np.array([*map(reader.read_or_nan, seen.tolist())]).take(bins_of(numbers, seen[1:]))
     if not cells.dtype.is_numeric():
         cells = cells.cast(pl.String)
+        places = cells.cast(pl.Enum(list(reader.codes)), strict=False).to_physical()
+        if places.null_count() == cells.null_count():
+            return (
+                pl.Series(list(reader.codes.values()), dtype=pl.Float64).gather(places).to_numpy()
+            )
     distinct = cells.unique().drop_nulls()
     codes = pl.Series(list(map(reader.read_or_nan, distinct)), dtype=pl.Float64)
     return cells.replace_strict(distinct, codes, default=None, return_dtype=pl.Float64).to_numpy()

@@ -57,7 +57,7 @@ class TypeConverter:
         source.plain_numbers.update(
             name
             for name, text in self._samples.items()
-            if self.spellings[name] == Numbers(".", certain=True)
+            if self.spellings[name] in (Numbers("."), Numbers(".", certain=True))
             and (name in self._imposed or text.str.contains(".", literal=True).any())
         )
 

@@ -153,7 +153,7 @@ def _read_regular(
     doubles = dict.fromkeys(map(str, numbers), pl.Float64())
     schema = dict.fromkeys(positions(width), pl.String()) | doubles
     try:
-        frame = pl.read_csv(data, has_header=False, separator=separator, schema=schema)
+        frame = pl.read_csv(data, has_header=False, separator=separator, schema=schema).rechunk()
     except (pl.exceptions.PolarsError, OSError):
         return None
     if doubles and not all(math.isfinite(frame[name].sum()) for name in doubles):

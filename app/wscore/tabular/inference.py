@@ -27,6 +27,7 @@ _GAPS = (
     ".",
 )
 _INVISIBLE = r"[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff]"
+_UNTIDY = rf"^\s|\s$|{_INVISIBLE}"
 
 
 @dataclass(frozen=True)
@@ -54,8 +55,8 @@ def cleaned(cells: pl.Series, gaps: set[str]) -> pl.Series:
     text = cells.cast(pl.String)
     # A long column of labels is usually clean already, which its few distinct values show.
     if len(text) > 5_000 and cells.dtype == pl.String and text.head(200).n_unique() < 50:
-        distinct = text.unique().head(5_000)
-        if len(distinct) < 5_000 and cleaned(distinct, gaps).equals(distinct):
+        distinct = text.unique()
+        if gaps.isdisjoint(distinct.to_list()) and not distinct.str.contains(_UNTIDY).any():
             return text
     text = text.str.replace_all(_INVISIBLE, "").str.strip_chars()
     if cells.dtype.is_float():

@@ -20,7 +20,7 @@ def pack(chunk: pl.DataFrame) -> bytes:
 
     Columns are named by position. One named as `3e-2` holds short decimals, as whole hundredths.
     """
-    unnamed = pl.DataFrame(map(_narrowed, positions(chunk.width), chunk))
+    unnamed = pl.DataFrame(list(map(_narrowed, positions(chunk.width), chunk)))
     unnamed.write_parquet(piece := io.BytesIO(), compression="lz4", statistics=False)
     return piece.getvalue()
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
+import numpy as np
 import orjson
 import polars as pl
 from polars.io.plugins import register_io_source
@@ -15,6 +16,7 @@ from wscore.tabular.numbers import PLAIN_NUMBER
 from wscore.tabular.options import ExportFormat
 from wscore.tabular.source import MAX_CELLS_IN_MEMORY, chunk_rows, fits_in_a_cell, positions
 
+_TEXT = (pl.String, pl.Categorical, pl.Enum)
 _SHEET_ROWS = 1_048_576
 # A spreadsheet runs text that starts like this, unless it is just a signed number.
 _FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r])"
@@ -68,9 +70,7 @@ def _write_csv(chunks: Iterator[pl.DataFrame], names: list[str], path: Path) -> 
     with path.open("wb") as file:
         # Without the mark Excel misreads all but ASCII, and with it R garbles the first name.
         first = next(chunks)
-        if not (
-            header.write_csv() + first.head(1000).select(pl.col(pl.String)).write_csv()
-        ).isascii():
+        if not (header.write_csv() + first.head(1000).select(pl.col(*_TEXT)).write_csv()).isascii():
             file.write(codecs.BOM_UTF8)
         for chunk in chain([header, first], chunks):
             cells = pl.DataFrame([_for_csv(cells) for cells in _flat(chunk)])
@@ -78,7 +78,10 @@ def _write_csv(chunks: Iterator[pl.DataFrame], names: list[str], path: Path) -> 
 
 
 def _for_csv(cells: pl.Series) -> pl.Series:
-    if cells.dtype == pl.String:
+    if isinstance(cells.dtype, pl.Enum) and not cells.dtype.categories.str.contains(_FORMULA).any():
+        return cells
+    if cells.dtype in _TEXT:
+        cells = cells.cast(pl.String)
         risky = cells.str.contains(_FORMULA)
         if risky.any():
             return (
@@ -88,15 +91,16 @@ def _for_csv(cells: pl.Series) -> pl.Series:
             )
     elif cells.dtype == pl.Float64:
         # One fraction is enough to spare a look at the rest.
-        if not any(cell % 1 for cell in cells.head(8).to_list() if cell) and _is_whole(cells):
+        if not any(cell % 1 for cell in cells.head(8).to_list() if cell) and _are_whole(cells):
             return cells.cast(pl.Int64)
     elif cells.dtype == pl.Datetime and (cells.dt.truncate("1d") == cells).all():
         return cells.dt.date()
     return cells
 
 
-def _is_whole(cells: pl.Series) -> bool:
-    return ((cells.floor() == cells) & (cells.abs() < 1e15)).all()
+def _are_whole(cells: pl.Series) -> bool:
+    numbers = cells.drop_nulls().to_numpy() if cells.has_nulls() else cells.to_numpy()
+    return bool((np.floor(numbers) == numbers).all() and np.abs(numbers).max(initial=0) < 1e15)
 
 
 def _flat(chunk: pl.DataFrame) -> Iterator[pl.Series]:
@@ -104,8 +108,6 @@ def _flat(chunk: pl.DataFrame) -> Iterator[pl.Series]:
     for name, cells in zip(positions(chunk.width), chunk, strict=True):
         if not fits_in_a_cell(cells.dtype):
             yield pl.Series(name, list(map(_as_text, cells.to_list())), pl.String)
-        elif cells.dtype in (pl.Categorical, pl.Enum):
-            yield cells.alias(name).cast(pl.String)
         else:
             yield cells.alias(name)
 
@@ -150,7 +152,7 @@ def _for_workbook(cells: pl.Series) -> list[object]:
     """A cell is a number where that loses nothing, and text where it would."""
     if cells.dtype.is_float():
         cells = cells.fill_nan(None)
-    if cells.dtype == pl.String or cells.dtype.is_integer():
+    if cells.dtype in _TEXT or cells.dtype.is_integer():
         text = cells.cast(pl.String)
         plain = text.str.contains(PLAIN_NUMBER)
         # Beside 62.10 or 00123, which must stay text, 62.1 and 12345 are codes too.

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 
 import polars as pl
 
@@ -46,15 +47,23 @@ class ChunkScorer:
     inputs: Mapping[str, str]
     reference_at: str | None
 
+    @cached_property
+    def _scorer(self) -> Scorer:
+        return Scorer(self.document)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
     def score(self, chunk: Chunk) -> ScoredChunk:
-        added = answer_chunk(Scorer(self.document), self.inputs, chunk)
-        columns = [*chunk.cells, *added]
-        rows = pl.DataFrame(dict(zip(positions(len(columns)), columns, strict=True)))
-        references = referrals = None
+        added = answer_chunk(self._scorer, self.inputs, chunk)
+        own, references, referrals = chunk.cells, None, None
         if self.reference_at:
             # A type that lists its values would keep an erased row's in every chunk.
-            rows = rows.with_columns(pl.col(pl.Enum, pl.Categorical).cast(pl.String))
-            references = rows[self.reference_at]
+            own = own.with_columns(pl.col(pl.Enum, pl.Categorical).cast(pl.String))
+            references = own[self.reference_at]
+        rows = pl.DataFrame(
+            dict(zip(positions(own.width + added.width), [*own, *added], strict=True))
+        )
         if self.document.credit:
             referrals = row_sets.of_mask(added["outcome"].eq_missing("refer").to_numpy())
         return ScoredChunk(rows, pack(rows), count(added), referrals, references)

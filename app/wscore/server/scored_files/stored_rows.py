@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from wscore.errors import Conflict, Fault, listing
-from wscore.model.answer_frames import answer_frame
+from wscore.model.answer_frames import answer_frame, as_text
 from wscore.model.applicant_file import Chunk
 from wscore.model.file_scoring import read_inputs
 from wscore.model.scorer import Scorer
@@ -43,7 +43,9 @@ def answer_of(record: Record) -> FileAnswer:
 def scored_rows(db: Database, record: Record, columns: list[str]) -> Iterator[pl.DataFrame]:
     answer, blob_id = answer_of(record), record.blob_id or ""
     names, chunks = answer.own_columns + answer.added_columns, blobs.chunk_count(db, blob_id)
-    return ParquetChunks(names, chunks, partial(blobs.read_chunk, db, blob_id))(columns)
+    return map(
+        as_text, ParquetChunks(names, chunks, partial(blobs.read_chunk, db, blob_id))(columns)
+    )
 
 
 def logged_chunks(db: Database, scorer: Scorer, record: Record) -> Iterator[LoggedChunk]:
@@ -64,7 +66,7 @@ def logged_chunks(db: Database, scorer: Scorer, record: Record) -> Iterator[Logg
 
 def replays_exactly(db: Database, scorer: Scorer, record: Record) -> bool:
     return all(
-        answer_frame(scorer, scorer.score(raw, faults)).equals(answers)
+        as_text(answer_frame(scorer, scorer.score(raw, faults))).equals(answers)
         for raw, faults, answers, _ in logged_chunks(db, scorer, record)
     )
 

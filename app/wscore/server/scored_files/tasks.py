@@ -7,6 +7,7 @@ from pathlib import Path, PurePath
 
 import polars as pl
 
+from wscore.model.answer_frames import as_text
 from wscore.model.applicant_file import ApplicantFile, Chunk
 from wscore.model.file_scoring import rows_in_a_chunk, with_one_type
 from wscore.server.datasets.tasks import file_reply, printable
@@ -154,7 +155,7 @@ def _as_file(
     filename: str,
 ) -> Reply:
     if format in ("parquet", "arrow"):
-        chunks = (with_one_type(chunk, numbers) for chunk in chunks)
+        chunks = (with_one_type(as_text(chunk), numbers) for chunk in chunks)
     elif format == "xlsx":
         # A workbook is slow to write, so one that would be too large is refused first.
         chunks = iter(list(_fitting_a_workbook(chunks)))
