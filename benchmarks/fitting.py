@@ -76,7 +76,7 @@ def leave_one_out(rows, features, classes, method):
     model = fit(x, labels, classes, method)
 
     def score():
-        return rule.posteriors(rule.class_scores(model.rule, x, rule.distances(model.rule, x)))
+        return rule.posteriors(rule.measure(model.rule, x)[0])
 
     def leave_out():
         return rule.posteriors(leave_one_out_scores(model, x, labels))
