@@ -4,12 +4,12 @@ import threading
 
 import pytest
 
-from wscore.tabular.prefetch import map_ahead, one_ahead
+from wscore.tabular.prefetch import map_ahead, read_ahead
 
 
 @pytest.mark.parametrize(
     "ahead",
-    [lambda step: one_ahead(map(step, range(9))), lambda step: map_ahead(step, range(9), 1)],
+    [lambda step: read_ahead(map(step, range(9))), lambda step: map_ahead(step, range(9), 1)],
 )
 def test_closing_does_not_wait_for_the_thread(ahead):
     """The garbage collector closes the chunks of a refused upload, at times holding a lock."""

@@ -22,7 +22,7 @@ from wscore.tabular.delimited import open_delimited
 from wscore.tabular.footers import data_rows
 from wscore.tabular.json_rows import open_json_array, open_json_lines
 from wscore.tabular.options import Layout, ReadOptions
-from wscore.tabular.prefetch import one_ahead
+from wscore.tabular.prefetch import read_ahead
 from wscore.tabular.source import Source, damaged, open_quote, wrong_encoding
 
 _NOT_READ = {
@@ -60,7 +60,7 @@ def open_source(path: Path, filename: str, options: ReadOptions, scratch: Path) 
         rows = size = 0
         with _damage_explained(filename, options):
             read = data_rows(source, options.footer_rows) if has_lines else source.chunks()
-            for frame, share in one_ahead(read):
+            for frame, share in read_ahead(read):
                 if not has_lines:
                     size += int(frame.estimated_size())
                     check_expansion(packed, size // 4)  # Small integers widen as they are read.

@@ -9,6 +9,9 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+# With fewer, one stage's wait for the disk holds up all the others.
+_MOST_WAITING = 3
+
 
 @contextmanager
 def _pool(threads: int) -> Iterator[ThreadPoolExecutor]:
@@ -21,7 +24,7 @@ def _pool(threads: int) -> Iterator[ThreadPoolExecutor]:
     finally:
         # The garbage collector may close an abandoned generator in a thread that holds
         # `threading`'s own lock, where waiting for another thread would never end.
-        pool.shutdown(wait=not is_abandoned)
+        pool.shutdown(wait=not is_abandoned, cancel_futures=True)
 
 
 def map_ahead(
@@ -38,10 +41,10 @@ def map_ahead(
             yield waiting.popleft().result()
 
 
-def one_ahead(items: Iterator[Item]) -> Iterator[Item]:
-    """The same items, none of which may be None."""
+def read_ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """The same items, made in a thread while the caller uses earlier ones. None may be None."""
     with _pool(1) as pool:
-        coming = pool.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = pool.submit(next, items, None)
+        coming = deque(pool.submit(next, items, None) for _ in range(_MOST_WAITING))
+        while (item := coming.popleft().result()) is not None:
+            coming.append(pool.submit(next, items, None))
             yield item

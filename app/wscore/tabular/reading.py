@@ -22,7 +22,7 @@ from wscore.tabular.labels import match_key, numbers_among
 from wscore.tabular.numbers import Numbers
 from wscore.tabular.options import ColumnType, Layout, ReadOptions
 from wscore.tabular.parquet_chunks import ParquetChunks, pack
-from wscore.tabular.prefetch import one_ahead
+from wscore.tabular.prefetch import read_ahead
 from wscore.tabular.source import FLAW, LINE, Declared, Source, fits_in_a_cell, positions
 from wscore.tabular.summary import ColumnSummarizer
 from wscore.tabular.table import Column, Table
@@ -49,10 +49,10 @@ def read_table(
         first = next(rest)
         converter = TypeConverter(first[0], _kinds(source, first[0], options), options, source)
         done = _Pass(source, converter)
-        load = keep(one_ahead(done.packed_chunks(chain([first], rest))))
+        load = keep(read_ahead(done.packed_chunks(chain([first], rest))))
         while not done.is_complete:
             done = _Pass(source, converter)
-            load = keep(one_ahead(done.packed_chunks(source.chunks())))
+            load = keep(read_ahead(done.packed_chunks(source.chunks())))
     columns, rows = done.columns(), done.rows
     columns = [
         _completed(column, source.about(at), options)

@@ -25,7 +25,7 @@ from wscore.server.scoring import refusals
 from wscore.tabular.dask_map import map_chunks
 from wscore.tabular.formats import open_source
 from wscore.tabular.options import MEDIA_TYPES, ExportFormat, Layout, ReadOptions
-from wscore.tabular.prefetch import one_ahead
+from wscore.tabular.prefetch import read_ahead
 from wscore.tabular.reading import sha256_of
 from wscore.tabular.writing import check_fits
 
@@ -56,8 +56,8 @@ class UploadScoring:
     def rows(self) -> Iterator[pl.DataFrame]:
         """Each chunk once it is stored. Reading, scoring and storing have a thread each."""
         scheduler, score = self._work.settings.dask_scheduler, self.recording.scorer.score
-        scored = one_ahead(map_chunks(score, one_ahead(self._chunks()), scheduler))
-        return one_ahead(map(self._stored, scored))
+        scored = read_ahead(map_chunks(score, read_ahead(self._chunks()), scheduler))
+        return read_ahead(map(self._stored, scored))
 
     def commit(self, request: FileRequest, origin: Origin) -> Record:
         return self.recording.commit(request, origin, *self.file.describe(), self.file.numbers)
