@@ -55,6 +55,7 @@ async def running(settings: Settings) -> AsyncIterator[Running]:
     recorder = Recorder(db)
     identify = partial(keys.identify, db, keys.admin_key(settings))
     state = State(settings, db, identify, recorder.singles.is_live)
+    recorder.singles.on_waking = state.pool.give_way
     watchdog = Watchdog(state)
     _stop_with_supervisor()
     chores = [

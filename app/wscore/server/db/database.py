@@ -43,8 +43,16 @@ _SQLITE_PRAGMAS = (
 class Database:
     """Single statements commit by themselves; `write` makes a transaction of several."""
 
-    def __init__(self, address: str | URL, local_folder: Path | None = None) -> None:
-        """The processes that name the same `local_folder` pace their bulk writes together."""
+    def __init__(
+        self,
+        address: str | URL,
+        local_folder: Path | None = None,
+        while_locked: Callable[[], AbstractContextManager[object]] = nullcontext,
+    ) -> None:
+        """The processes that name the same `local_folder` pace their bulk writes together.
+
+        `while_locked` is entered around each write that takes SQLite's lock.
+        """
         self.local_folder = local_folder
         self.is_sqlite = str(address).startswith("sqlite:")
         self.engine = create_engine(
@@ -61,8 +69,7 @@ class Database:
             event.listen(self.engine, "connect", _configure_sqlite)
         event.listen(self.engine, "handle_error", self._note_full_disk)
         self._was_full = False
-        # Entered around each transaction, and each statement that `execute` runs.
-        self.around_write: Callable[[], AbstractContextManager[object]] = nullcontext
+        self._while_locked = while_locked if self.is_sqlite else nullcontext
 
     @classmethod
     def at(cls, path: Path) -> "Database":
@@ -74,7 +81,7 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """Keep it short: on SQLite every decision waits while it is open."""
-        with self.around_write(), self.engine.connect() as connection:
+        with self._while_locked(), self.engine.connect() as connection:
             # Taking SQLite's lock at once avoids a deadlock between two readers that then write.
             connection.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN")
             yield connection
@@ -115,13 +122,13 @@ class Database:
 
     def execute(self, statement: Executable) -> int:
         """Run one statement and return the number of rows that it changed."""
-        with self.around_write(), self.read() as connection:
+        with self._while_locked(), self.read() as connection:
             return connection.execute(statement).rowcount
 
     def execute_unsynced(self, statement: Executable, values: dict[str, Any] | None = None) -> int:
         """For a write that matters only once a later commit has taken it to the disk too. SQLite's
         lock is then not held while the disk works."""
-        with self.around_write(), self.read() as connection, ExitStack() as afterwards:
+        with self._while_locked(), self.read() as connection, ExitStack() as afterwards:
             if self.is_sqlite:
                 connection.exec_driver_sql("PRAGMA synchronous = NORMAL")
                 afterwards.callback(connection.exec_driver_sql, f"PRAGMA {_DURABLE}")
@@ -134,7 +141,8 @@ class Database:
     def checkpoint(self) -> None:
         """Copy as much of SQLite's write-ahead log into the database as needs no waiting."""
         if self.is_sqlite:
-            with self.read() as connection:
+            # It syncs the log, and a commit's own sync waits for that one.
+            with self._while_locked(), self.read() as connection:
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").all()
 
     def forget_deleted(self) -> bool:

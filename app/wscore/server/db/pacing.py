@@ -15,7 +15,7 @@ from wscore.server.ids import first_id_at
 
 # This many single decisions within the last second, on any replica, mean live traffic.
 _LIVE_DECISIONS = 5
-_LOOK_EVERY_SECONDS = 0.1
+_LIVE_FOR_SECONDS = 0.1
 _REST_FOR_EACH_SECOND = 3
 _LONGEST_WAIT_SECONDS = 0.5
 _TIME = struct.Struct("d")
@@ -69,10 +69,10 @@ class Pace:
             os.close(file)
 
     def _scoring_is_live(self) -> bool:
-        if time.monotonic() > self._next_look:
+        if not self._live or time.monotonic() > self._next_look:
             recent = decisions.c.id >= first_id_at(datetime.now(UTC) - timedelta(seconds=1))
             singles = select(decisions.c.id).where(recent).filter_by(kind="single")
             found = self._db.all(singles.limit(_LIVE_DECISIONS))
             self._live = len(found) == _LIVE_DECISIONS
-            self._next_look = time.monotonic() + _LOOK_EVERY_SECONDS
+            self._next_look = time.monotonic() + _LIVE_FOR_SECONDS
         return self._live

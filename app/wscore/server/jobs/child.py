@@ -49,9 +49,7 @@ def main() -> None:
         answers.flush()
 
     settings = Settings()
-    db = Database(settings.database, settings.data_dir)
-    if db.is_sqlite:
-        db.around_write = cores.unconfined
+    db = Database(settings.database, settings.data_dir, while_locked=cores.unconfined)
     loading = warming.loading_steps(settings)
     for line in sys.stdin.buffer:
         tell(_carry_out(orjson.loads(line), db, settings, tell))

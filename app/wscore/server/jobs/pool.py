@@ -57,6 +57,7 @@ class Pool:
     ) -> Reply:
         """Carry out a task, raising its problem if it has one. Cancelling kills the child."""
         child = await self._take()
+        self._busy[child] = 0
         try:
             answer = await self._converse(child, request, progress)
         except BaseException:
@@ -71,6 +72,11 @@ class Pool:
         if "problem" in answer:
             raise ProblemRead(**answer["problem"]).problem()
         return Reply(**answer["reply"])
+
+    def give_way(self) -> None:
+        """Scoring has begun. Its first decisions should not wait for the next watch."""
+        for child in self._busy:
+            cores.confine(child.pid, spare_one=True)
 
     async def shrink(self) -> None:
         while len(self._idle) > 1 and time.monotonic() - self._idle[0][1] > _SPARE_SECONDS:

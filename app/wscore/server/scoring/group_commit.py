@@ -92,6 +92,8 @@ class GroupCommitter(Generic[Item]):
         self._bytes = 0
         self._is_busy = False
         self._group_began = 0.0
+        # Called for the first item after a quiet spell.
+        self.on_waking: Callable[[], object] = lambda: None
 
     def __len__(self) -> int:
         return len(self._items)
@@ -106,6 +108,8 @@ class GroupCommitter(Generic[Item]):
 
     def add(self, item: Item, size: int, waiter: Waiter) -> None:
         if not self._is_busy:
+            if not self.is_live():
+                self.on_waking()
             self._is_busy = True
             self._gather_soon()
         elif (
