@@ -1,7 +1,7 @@
 """Many values or rows in few statements."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain, compress, cycle
+from itertools import chain
 from typing import Any, TypeVar
 
 from sqlalchemy import Connection
@@ -23,11 +23,21 @@ def insert_rows(
 
     `into` is the table with its columns, as SQL. Returns how many rows were written.
     """
-    # Binding a null is slow in sqlite3, so a column that holds only nulls is written as such.
-    columns = list(zip(*rows, strict=True))
-    is_bound = [column.count(None) < len(rows) for column in columns]
     mark = "?" if connection.dialect.paramstyle == "qmark" else "%s"
-    marks = ",".join([mark if bound else "NULL" for bound in is_bound])
-    sql = f"INSERT INTO {into} VALUES {','.join([f'({marks})'] * len(rows))} {on_conflict}"
-    values = compress(chain.from_iterable(rows), cycle(is_bound))
-    return connection.exec_driver_sql(sql, tuple(values)).rowcount
+    # Binding is most of the work, so a name or number that all the rows share is bound once.
+    first, *others = zip(*rows, strict=True)
+    selected, shared, varying = ["column1"], [], [first]
+    for column in others:
+        if isinstance(column[0], bytes) or column.count(column[0]) < len(rows):
+            varying.append(column)
+            selected.append(f"column{len(varying)}")
+        elif column[0] is None:
+            selected.append("NULL")
+        else:
+            shared.append(column[0])
+            selected.append(mark)
+    table = ",".join([f"({','.join([mark] * len(varying))})"] * len(rows))
+    # Without a WHERE, SQLite would take the ON for that of a join.
+    source = f"SELECT {','.join(selected)} FROM (VALUES {table}) AS given WHERE true"
+    values = (*shared, *chain.from_iterable(zip(*varying, strict=True)))
+    return connection.exec_driver_sql(f"INSERT INTO {into} {source} {on_conflict}", values).rowcount
