@@ -108,6 +108,25 @@ def test_many_groups_need_no_max_k(method):
     assert cluster(matrix, method).result.sizes == [12] * 25
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("method", "columns", "spread"), [("kmeans", 5, 15), ("hierarchical", 5, 15), ("kmeans", 15, 3)]
+)
+@pytest.mark.parametrize("seed", range(3))
+def test_many_groups_of_unequal_sizes_are_all_found(method, columns, spread, seed):
+    rng = np.random.default_rng(seed)
+    sizes = rng.integers(8, 120, 30)
+    matrix = around(rng, rng.normal(0, spread, (30, columns)), sizes)
+    assert cluster(matrix, method).result.k == 30
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(5))
+def test_a_coarse_split_through_one_of_many_groups_does_not_rule_them_out(seed):
+    rng = np.random.default_rng(seed)
+    assert cluster(around(rng, rng.normal(0, 1.6, (30, 30)), 50)).result.k == 30
+
+
 def test_a_max_k_that_binds_is_pointed_out():
     matrix = around(np.random.default_rng(0), 12 * np.eye(4), 20)
     assert "Raise `max_k`" in " ".join(cluster(matrix, max_k=3).result.notes)

@@ -21,6 +21,9 @@ LEAST_LEAD = 0.03
 THRIFT = 0.1
 # A gap wider than this adds nothing to a partition's merit.
 FULL_GAP = 8.0
+# Among many groups, a coarse split cuts through one and still looks clear. So a split that mixes
+# its clusters counts if its silhouette leads this many times as far.
+DESPITE_MIXING = 2.0
 
 Choice = Callable[[Sequence[Evidence]], int]
 
@@ -28,16 +31,22 @@ Choice = Callable[[Sequence[Evidence]], int]
 def best_k(evidence: Sequence[Evidence]) -> int:
     """Among real partitions, the one whose silhouette leads most, or a finer one if all of its
     clusters are clearly parted. 1 if none is real."""
-    if not (real := [entry for entry in evidence if entry.real_groups and not entry.mixes_groups]):
+    if not (real := [entry for entry in evidence if entry.real_groups]):
         return 1
+    bar = DESPITE_MIXING * max((_lead(e) for e in real if not e.mixes_groups), default=0)
+    real = [entry for entry in real if not entry.mixes_groups or _lead(entry) > bar]
     leading = max(real, key=_merit)
     return max([leading.k, *(entry.k for entry in real if entry.gaps.min() >= CLEAR_GAP)])
+
+
+def _lead(entry: Evidence) -> float:
+    return max(entry.lead, 0) + LEAST_LEAD
 
 
 def _merit(entry: Evidence) -> float:
     """The silhouette's lead, in so far as gaps bear it out: steps in a column widen it too."""
     clarity = np.clip(entry.gaps / FULL_GAP, 0, 1).mean()
-    return float((max(entry.lead, 0) + LEAST_LEAD) * clarity / min(entry.k, USUAL_MAX_K) ** THRIFT)
+    return float(_lead(entry) * clarity / min(entry.k, USUAL_MAX_K) ** THRIFT)
 
 
 def most_useful_k(evidence: Sequence[Evidence]) -> int:
@@ -70,6 +79,9 @@ def with_larger_k(
     guess = USUAL_MAX_K + 1 + int(drops.argmax())
     if drops.max() >= SHARP_DROP and (entry := evaluate(guess)).real_groups:
         tried[guess] = entry
+        # Its neighbours would win by merging small groups, whose gaps are the least clear.
+        if choose(list(tried.values())) == guess:
+            return list(tried.values())
     while True:
         best = choose(list(tried.values()))
         nearby = np.arange(max(best - NEARBY, USUAL_MAX_K + 1), min(best + NEARBY, most) + 1)
