@@ -31,7 +31,6 @@ _COMMON = (
 )
 _RARE = (
     "scipy.stats",
-    "wscore.stats.clustering.mixture",
     "wscore.stats.clustering.density",
     "matplotlib.figure",
 )

@@ -1,4 +1,4 @@
-"""A fitted mixture, apart from the library that fits it."""
+"""A fitted mixture, which can place rows without the kernels that fit it."""
 
 from dataclasses import dataclass
 

@@ -14,6 +14,7 @@ from wscore.stats.clustering.choosing import best_k, most_useful_k, usual_trials
 from wscore.stats.clustering.distances import condensed_distances
 from wscore.stats.clustering.evidence import Evidence, PartitionEvaluator, Splitter
 from wscore.stats.clustering.kmeans import assign, best_centers, kmeans, lloyd, quick_kmeans
+from wscore.stats.clustering.mixture import MixtureFitter, is_sound
 from wscore.stats.clustering.partition import Partition
 from wscore.stats.clustering.plan import CLEAR_GAP, USUAL_MAX_K, Plan, Progress, stage
 from wscore.stats.clustering.space import Rows, distinct
@@ -121,8 +122,6 @@ def by_density(rows: Rows, plan: Plan, progress: Progress) -> Partition:
 
 
 def by_mixture(rows: Rows, plan: Plan, progress: Progress) -> Partition:
-    from wscore.stats.clustering.mixture import MixtureFitter, is_sound  # loads scikit-learn
-
     points, fitter = rows.points, MixtureFitter(rows.points, plan.seed)
 
     def partition(k: int) -> Partition:

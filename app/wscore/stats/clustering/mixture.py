@@ -1,25 +1,27 @@
 """A Gaussian mixture: overlapping groups, to each of which a row belongs in part."""
 
-import warnings
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial, reduce
 
 import numpy as np
 from scipy.special import logsumexp
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.mixture import GaussianMixture
 from threadpoolctl import ThreadpoolController
 
 from wscore.stats.arrays import Floats, Ints
 from wscore.stats.clustering.blur import step_of
+from wscore.stats.clustering.compiled import in_parallel
 from wscore.stats.clustering.kmeans import kmeans, quick_kmeans
 from wscore.stats.clustering.memberships import Mixture
 from wscore.stats.clustering.space import distinct, sample_rows
+from wscore.stats.covariance import rescale
 
 # Added to each variance, as a share of the column's own, so that no component collapses.
 RIDGE = 1e-6
 # Starts compete on at most this many rows.
 TRIAL_ROWS = 5_000
+MOST_STEPS = 300
+# Rows times components times terms that are worked on at a time, so that they stay in the cache.
+_BLOCK_CELLS = 60_000
 _LIBRARIES = ThreadpoolController()
 
 # A mixture, and its BIC.
@@ -74,38 +76,56 @@ class MixtureFitter:
     def _of_partition(self, points: Floats, labels: Ints) -> Mixture:
         members = [points[labels == j] for j in np.unique(labels)]
         gaps = [(rows - rows.mean(axis=0)) / self.units for rows in members]
-        covariances = [gap.T @ gap / len(gap) + RIDGE * np.eye(len(self.units)) for gap in gaps]
-        factors = np.linalg.inv(np.linalg.cholesky(covariances))
+        covariances = np.array([gap.T @ gap / len(gap) for gap in gaps])
         means = np.array([rows.mean(axis=0) for rows in members])
-        return self._mixture(
-            np.array([len(rows) / len(points) for rows in members]), means, factors
-        )
+        return self._mixture(np.array(list(map(len, members))), means, covariances)
 
-    def _mixture(self, weights: Floats, means: Floats, factors: Floats) -> Mixture:
-        constants = np.log(weights) + np.log(factors.diagonal(axis1=1, axis2=2)).sum(axis=1)
-        return Mixture(constants, means, factors / self.units)
+    def _mixture(self, sizes: Floats, means: Floats, covariances: Floats) -> Mixture:
+        """`covariances` are in `units`."""
+        factors = np.linalg.inv(np.linalg.cholesky(covariances + RIDGE * np.eye(len(self.units))))
+        logs = np.log(factors.diagonal(axis1=1, axis2=2)).sum(axis=1)
+        return Mixture(np.log(sizes / sizes.sum()) + logs, means, factors / self.units)
 
-    def _em(self, points: Floats, start: Mixture, tolerance: float) -> Mixture:
-        factors, scores = start.whiteners * self.units, points / self.units
-        weights = np.exp(start.constants - np.log(factors.diagonal(axis1=1, axis2=2)).sum(axis=1))
-        precisions = factors.mT @ factors
-        model = GaussianMixture(
-            len(weights),
-            tol=tolerance,
-            reg_covar=RIDGE,
-            max_iter=300,
-            init_params="random_from_data",  # the cheapest; the three values below override it
-            weights_init=weights / weights.sum(),
-            means_init=start.means / self.units,
-            precisions_init=(precisions + precisions.mT) / 2,
-            random_state=0,
-        )
-        # On small matrices BLAS threads mostly wait for each other.
-        threads = _LIBRARIES.limit(limits=1 if points.size < 1_000_000 else None)
-        with threads, warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            model.fit(scores)
-        means, factors = model.means_ * self.units, model.precisions_cholesky_.mT
-        return self._mixture(model.weights_, means, factors)
+    def _em(self, points: Floats, mixture: Mixture, tolerance: float) -> Mixture:
+        """Steps until the mean log likelihood rises by less than `tolerance`."""
+        count = 1 + len(points) // max(_BLOCK_CELLS // mixture.means.size, 256)
+        blocks, before = [block.T.copy() for block in np.array_split(points, count)], -np.inf
+        # The cores share the blocks, and BLAS's own threads would mostly wait for each other.
+        with _LIBRARIES.limit(limits=1):
+            for _ in range(MOST_STEPS):
+                parts = in_parallel(partial(_expected_sums, mixture), blocks)
+                likelihood, *sums = reduce(_added, parts)
+                mixture = self._likeliest(mixture.means, *sums)
+                if abs(likelihood - before) < tolerance * len(points):
+                    break
+                before = likelihood.item()
+        return mixture
+
+    def _likeliest(self, means: Floats, sizes: Floats, gaps: Floats, products: Floats) -> Mixture:
+        """From the `_expected_sums` about these means."""
+        sizes = sizes + 1e-15  # A component may have lost all its rows.
+        shifts = gaps / sizes[:, None]
+        covariances = products / sizes[:, None, None] - shifts[:, :, None] * shifts[:, None]
+        return self._mixture(sizes, means + shifts, rescale(covariances, self.units))
+
+
+def _expected_sums(mixture: Mixture, columns: Floats) -> Sequence[Floats]:
+    """For points (p, n): their log likelihood less a constant, and each component's share of
+    their number, of their gaps from its mean, and of the products of those gaps."""
+    gaps = columns - mixture.means[:, :, None]
+    whitened = mixture.whiteners @ gaps
+    scores = mixture.constants[:, None] - np.einsum("kpn,kpn->kn", whitened, whitened) / 2
+    best = scores.max(axis=0)
+    # The floor keeps out subnormal numbers, on which arithmetic is slow.
+    shares = np.exp(np.maximum(scores - best, -300))
+    shares /= (totals := shares.sum(axis=0))
+    weighted = gaps * shares[:, None]
+    likelihood = (best + np.log(totals)).sum()
+    return likelihood, shares.sum(axis=1), weighted.sum(axis=2), weighted @ gaps.mT
+
+
+def _added(first: Sequence[Floats], second: Sequence[Floats]) -> Sequence[Floats]:
+    return list(map(np.add, first, second))
 
 
 def _starts(points: Floats, k: int, seed: int) -> list[Ints]:

@@ -75,7 +75,8 @@ def memory_needed(plan: Plan, rows: int, terms: int) -> int:
     if plan.method == "density":
         numbers += 60 * rows  # each row's neighbours, and the condensed tree
     if plan.method == "mixture":
-        numbers += (plan.k or plan.max_k or USUAL_MAX_K) * (6 * rows + 4 * terms * terms)
+        # For each component: scores, covariances, and the blocks of rows under way.
+        numbers += (plan.k or plan.max_k or USUAL_MAX_K) * (6 * rows + (4 * terms + 1600) * terms)
     return 8 * numbers
 
 
