@@ -57,7 +57,9 @@ def _points(done: Finished, table: Table) -> Floats:
     columns = feature_columns([column.name for column in table.columns], features)
     space, recoding = done.space, done.recoding
     values = recoding.apply(matrix_of(table, features, list(columns.values())))
-    for row, column in np.argwhere(abs(space.standard_scores(values)) > _FARTHEST)[:1].tolist():
+    extremes = np.array([np.fmin.reduce(values), np.fmax.reduce(values)]) if len(values) else values
+    if (abs(space.standard_scores(extremes)) > _FARTHEST).any():
+        row, column = np.argwhere(abs(space.standard_scores(values)) > _FARTHEST)[0].tolist()
         name = done.result.features[recoding.kept[column]]
         message = f"Row {row + 1}: {listing([name])} is too far from the clustered rows to place."
         raise Invalid.at(name, f"{message} Check its units.", row=row + 1)

@@ -1,5 +1,7 @@
 """Answers as a polars frame, for scored files."""
 
+from functools import lru_cache
+
 import numpy as np
 import polars as pl
 
@@ -25,8 +27,13 @@ def answer_frame(scorer: Scorer, scored: Scored) -> pl.DataFrame:
 def _texts(name: str, texts: Texts) -> pl.Series:
     values = pl.Series(name, [*texts.values, None], dtype=pl.String)
     if name not in _OF_THE_ROWS:
-        values = values.cast(pl.Enum(values.drop_nulls().unique(maintain_order=True)))
-    return values.gather(texts.codes)
+        values = values.cast(_enum(tuple(texts.values)))
+    return values[texts.codes]
+
+
+@lru_cache(maxsize=32)
+def _enum(values: tuple[str, ...]) -> pl.Enum:
+    return pl.Enum(list(dict.fromkeys(values)))
 
 
 def as_text(frame: pl.DataFrame) -> pl.DataFrame:

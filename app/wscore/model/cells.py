@@ -1,6 +1,6 @@
 """The one check of an applicant's cell. Every route that takes applicants ends here."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from math import isfinite, nan
 from typing import Any
@@ -76,11 +76,14 @@ class CellReader:
             return cell is None
         return cell in self.gap_codes or (abs(cell) < 1e16 and match_key(cell) in self._gaps)
 
-    def read_all(self, cells: Sequence[Any]) -> list[float]:
-        """`read` of each. Levels spelled as the model has them need no look at each cell."""
-        with suppress(KeyError, TypeError):
-            return list(map(self.codes.__getitem__, cells))
-        return list(map(self.read, cells))
+    def read_all(
+        self, cells: Sequence[Any], rows: Iterable[int], faults: list[Fault]
+    ) -> list[float]:
+        """`read_or_note` of each cell, whose rows are `rows`. The quickest way is tried first."""
+        for read in (self.codes.__getitem__, self.read):
+            with suppress(KeyError, TypeError, ValueError):
+                return list(map(read, cells))
+        return [self.read_or_note(*cell, faults) for cell in zip(cells, rows, strict=False)]
 
     def read_or_nan(self, cell: Any) -> float:
         try:

@@ -1,6 +1,7 @@
 """From a chunk of a table to the raw matrix."""
 
 from collections.abc import Sequence
+from itertools import count
 from math import isfinite
 from typing import Any
 
@@ -68,8 +69,7 @@ def plain_cells(cells: pl.Series, feature: Feature) -> list[Any]:
 def _read(cells: pl.Series, reader: CellReader, values: Floats, first_row: int) -> list[Fault]:
     if cells.dtype == pl.Object:
         faults: list[Fault] = []
-        numbered = enumerate(cells.to_list(), first_row)
-        values[:] = [reader.read_or_note(cell, row, faults) for row, cell in numbered]
+        values[:] = reader.read_all(cells.to_list(), count(first_row), faults)
         return faults
     values[:] = _numbers(cells) if reader.feature.type == "number" else _codes(cells, reader)
     faults = reader.finish(

@@ -94,13 +94,8 @@ class Inputs:
         for values, reader, is_plain, cells in zip(
             raw, self.readers, self._is_plain, columns, strict=True
         ):
-            if is_plain and _copy_numbers(cells, values):
-                continue
-            try:
-                values[:] = reader.read_all(cells)
-            except ValueError:
-                numbered = zip(cells, rows, strict=True)
-                values[:] = [reader.read_or_note(*cell, faults) for cell in numbered]
+            if not (is_plain and _copy_numbers(cells, values)):
+                values[:] = reader.read_all(cells, rows, faults)
         return raw.T
 
     def check_names(self, given: Iterable[str]) -> None:

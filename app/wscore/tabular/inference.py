@@ -53,10 +53,15 @@ def gap_texts(options: ReadOptions) -> set[str]:
 def cleaned(cells: pl.Series, gaps: set[str]) -> pl.Series:
     """Text without stray spaces, and null for a gap."""
     text = cells.cast(pl.String)
-    # A long column of labels is usually clean already, which its few distinct values show.
-    if len(text) > 5_000 and cells.dtype == pl.String and text.head(200).n_unique() < 50:
-        distinct = text.unique()
-        if gaps.isdisjoint(distinct.to_list()) and not distinct.str.contains(_UNTIDY).any():
+    if cells.dtype == pl.String:
+        # Text is usually clean already. For a long column of labels its distinct values show that.
+        repeats = len(text) > 5_000 and text.head(200).n_unique() < 50
+        probe = text.unique() if repeats else text
+        if (
+            len(probe) <= 5_000
+            and gaps.isdisjoint(probe.to_list())
+            and not probe.str.contains(_UNTIDY).any()
+        ):
             return text
     text = text.str.replace_all(_INVISIBLE, "").str.strip_chars()
     if cells.dtype.is_float():
