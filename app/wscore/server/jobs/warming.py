@@ -36,7 +36,12 @@ _RARE = (
 )
 # The highest values that glibc would reach by itself. Until it does, it gives each chunk's memory
 # back and takes it afresh, which makes reading a blob five times as slow.
-_REUSED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
+_REUSED_MEMORY = {
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+    # Otherwise each thread would keep that much of its own.
+    "MALLOC_ARENA_MAX": "1",
+}
 
 
 def cache_folder(settings: Settings) -> Path:
