@@ -85,7 +85,7 @@ def render(name: str, chart: Chart[Subject], subject: Subject) -> Drawn:
     return Drawn(svg.tidy(drawn.getvalue(), name, chart.title, caption), caption)
 
 
-def as_percent(share: float, _position: float) -> str:
+def as_percent(share: float, _position: float = 0) -> str:
     """For the ticks of an axis."""
     return f"{100 * share:.4g}%"
 

@@ -71,9 +71,9 @@ class _Panel:
         self._figure, self._rows, self._to = figure, rows, scale + figure.dpi_scale_trans
         figure.text(low, -0.9, title, transform=self._to)
         ticks = MaxNLocator(round(2.5 * box.width), steps=[1, 2, 5, 10]).tick_values(low, high)
-        for tick in (tick for tick in ticks if low <= tick <= high):
+        for tick in (tick for tick in np.round(ticks, 12) if low <= tick <= high):
             self.rule(tick, color=matplotlib.rcParams["grid.color"], linewidth=0.6, zorder=0)
-            figure.text(tick, rows + 0.5, as_text(tick, 4), ha="center", transform=self._to)
+            figure.text(tick, rows + 0.5, as_text(tick), ha="center", transform=self._to)
         self._line([low, high], [rows - 0.5] * 2, color=GREY, linewidth=0.6)
 
     def _line(self, x: ArrayLike, y: ArrayLike, **style: Any) -> None:
@@ -129,7 +129,7 @@ def _laid_out(figure: Figure, field: Field, names: list[str]) -> list[Bbox]:
     title = shortened(field.title, 70)
     figure.suptitle(title, x=0.004, y=1 - 0.06 / total, ha="left", size=10, weight="bold")
     sizes = (text_to_path.get_text_width_height_descent(n, FontProperties(), False) for n in names)
-    left = 0.15 + max(size[0] for size in sizes) / 72
+    left = min(0.15 + max(size[0] for size in sizes) / 72, PAGE_WIDTH / 2)
     for row, name in enumerate(names):
         x, y = left - 0.08, _BELOW + height - _ROW * (row + 0.75)
         figure.text(x, y, name, ha="right", transform=figure.dpi_scale_trans)
