@@ -33,7 +33,10 @@ def unconfined() -> Iterator[None]:
     allowed = os.sched_getaffinity(0)
     with suppress(OSError):
         os.sched_setaffinity(0, os.sched_getaffinity(os.getppid()))
+    widened = os.sched_getaffinity(0)
     try:
         yield
     finally:
-        os.sched_setaffinity(0, allowed)
+        # The parent may have confined it meanwhile.
+        if os.sched_getaffinity(0) == widened:
+            os.sched_setaffinity(0, allowed)

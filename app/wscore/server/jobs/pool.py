@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import orjson
 import psutil
@@ -51,6 +52,7 @@ class Pool:
         self._idle: list[tuple[Process, float]] = []
         # Each with its memory when last looked at.
         self._busy: dict[Process, int] = {}
+        self._spares_one: WeakKeyDictionary[Process, bool] = WeakKeyDictionary()
 
     async def run(
         self, request: TaskRequest, progress: Callable[[float], None] | None = None
@@ -76,7 +78,13 @@ class Pool:
     def give_way(self) -> None:
         """Scoring has begun. Its first decisions should not wait for the next watch."""
         for child in self._busy:
-            cores.confine(child.pid, spare_one=True)
+            self._confine(child, spare_one=True)
+
+    def _confine(self, child: Process, *, spare_one: bool) -> None:
+        # Confining it again could catch a thread that has left its cores to hold the lock.
+        if not (spare_one and self._spares_one.get(child)):
+            cores.confine(child.pid, spare_one=spare_one)
+        self._spares_one[child] = spare_one
 
     async def shrink(self) -> None:
         while len(self._idle) > 1 and time.monotonic() - self._idle[0][1] > _SPARE_SECONDS:
@@ -102,7 +110,7 @@ class Pool:
         assert child.stdin and child.stdout
         child.stdin.write(orjson.dumps(request, default=_plain, option=orjson.OPT_APPEND_NEWLINE))
         while True:
-            cores.confine(child.pid, spare_one=self._is_scoring())
+            self._confine(child, spare_one=self._is_scoring())
             with suppress(TimeoutError):
                 async with asyncio.timeout(_WATCH_SECONDS):
                     line = await child.stdout.readline()
