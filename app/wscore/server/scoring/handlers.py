@@ -1,12 +1,15 @@
 """Single and batch scoring requests, from the body to the committed record."""
 
-from asyncio import to_thread
+import asyncio
+from functools import cache
 
+import numpy as np
 from starlette.requests import Request
 from starlette.responses import Response
 
 from wscore.errors import Conflict, Invalid, NotFound, TooLarge
 from wscore.limits import MIB
+from wscore.model.texts import Texts
 from wscore.parsing import validate
 from wscore.server.models.scorer_cache import ScorerCache
 from wscore.server.models.store import StoredScorer
@@ -50,7 +53,9 @@ async def score_many(request: Request, model: str) -> Response:
     start = await bodies.gather(rest, _INLINE_BYTES // share)
     options = validate(BatchOptions, _query_options(request, start))
     arrow = "arrow" in accept or (records.is_arrow(start) and "json" not in accept)
-    if len(start) <= _INLINE_BYTES // share:
+    if len(start) <= _INLINE_BYTES // share and not batch.may_be_compressed(start):
+        if arrow or records.is_arrow(start):
+            await asyncio.shield(_arrow_loading())
         await state.turns.take(call.caller.id)
         origin = _origin(request, model, start)
         try:
@@ -73,11 +78,22 @@ async def score_many(request: Request, model: str) -> Response:
     )
 
 
+@cache
+def _arrow_loading() -> asyncio.Future[None]:
+    """On the event loop, it would hold up every other request for a fifth of a second."""
+    return asyncio.ensure_future(asyncio.to_thread(_load_arrow))
+
+
+def _load_arrow() -> None:
+    from wscore.model.arrow_batches import write
+
+    # pyarrow loads more as it is first used, such as pandas where that is installed.
+    write({"class": Texts([], np.zeros(0, np.int64))})
+
+
 def _read_if_small(
     scorer: StoredScorer, body: bytes, options: BatchOptions, most_numbers: int
 ) -> batch.Applicants | None:
-    if batch.may_be_compressed(body):
-        return None
     parsed = batch.parse(scorer, body)
     if (parsed and parsed.dataset_id) or (parsed or options).reference_column:
         return None
@@ -104,7 +120,9 @@ def _origin(request: Request, model: str, body: bytes) -> Origin:
 
 async def _first_answer(state: State, origin: Origin) -> Response | None:
     """A retry gets its first decision even if the alias has moved or the model has retired."""
-    if origin.idempotency_key and (first := await to_thread(records.first, state.db, origin)):
+    if origin.idempotency_key and (
+        first := await asyncio.to_thread(records.first, state.db, origin)
+    ):
         return _respond(first)
     return None
 
