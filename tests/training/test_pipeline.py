@@ -74,6 +74,12 @@ def test_hidden_leaks_and_free_text_are_refused_by_name(leak, code, options):
     assert refusal.value.code == code
 
 
+def test_a_field_that_parts_the_whole_sample_is_refused_by_name():
+    rows = loans(3000).with_columns(flag=pl.format("is {}", (pl.col("y") == "bad") ^ (ROW == 1)))
+    with pytest.raises(Invalid, match=r"'flag'.*`ignore`"):
+        fit(rows, bad_class="bad", validation_rows=1000, seed=1)
+
+
 def test_a_field_that_parts_only_some_loans_is_not_refused(monkeypatch):
     monkeypatch.setattr("wscore.training.encoded_fit.SOME_ROWS", 10)
     rows = loans().with_columns(flag=pl.format("is {}", (pl.col("y") == "bad") ^ (ROW < 4)))

@@ -1,7 +1,6 @@
 """Fit all rows under the encoding that is asked for, and cross-validate that fit."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import compress
@@ -123,13 +122,19 @@ class _Learner:
     def out_of_fold_scores(self) -> Floats:
         """Class scores (m, k) from a whole new fit to the other folds; NaN where that fails."""
         sample, k = self.sample, len(self.roles.classes)
-        scores = np.full((len(sample.labels), k), np.nan)
+        scores, leaks = np.full((len(sample.labels), k), np.nan), []
         for fold in np.unique(sample.folds):
             held_out = sample.folds == fold
             if np.bincount(sample.labels[~held_out], minlength=k).all():
-                with suppress(Invalid):
+                try:
                     fitted, unseen = self.fit(~held_out)
                     scores[held_out] = class_scores(fitted.discriminant.rule, unseen)
+                except Invalid as refusal:
+                    if refusal.code == "perfect_separator":
+                        leaks.append(refusal)
+        # A credit model needs these scores. A field may part the whole sample, if not every row.
+        if leaks and self.options.bad_class is not None and np.isnan(scores).all():
+            raise leaks[0]
         return scores
 
 
