@@ -16,6 +16,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 import wscore
 from tests.library.example import CODE, PRINTED
 from tests.training.support import DATA, iris
+from wscore.tabular import delimited
 
 
 @pytest.fixture(scope="module")
@@ -41,6 +42,22 @@ def test_options_may_be_numpys_numbers():
     rows, k = [{"x": x, "y": x % 2} for x in range(12)], np.int64(3)
     assert len(wscore.cluster(rows, "hierarchical", k=k).result.sizes) == 3
     assert wscore.train(rows, "y", folds=k).document.training.options["folds"] == 3
+
+
+def test_a_late_decimal_comma_holds_for_the_rows_that_were_read_ahead(monkeypatch, tmp_path):
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 30_000)
+    amounts = ["700"] * 4_000 + ["1,5"] + ["1.234"] * 24_000
+    (path := tmp_path / "rows.tsv").write_text("x\tto\n" + "".join(f"{x}\tAnn\n" for x in amounts))
+    model = wscore.train([{"x": 300 * x, "y": x % 3 == 0} for x in range(12)], "y", folds=2)
+    # The order in which the threads work differs from run to run.
+    for _ in range(3):
+        assert set(model.score(path)["x"]) == {700, 1.5, 1234}
+
+
+def test_a_field_with_special_codes_may_have_a_name_like_a_pattern():
+    rows = [{"^x$": x, "y": x % 2} for x in (-1, -1, -1, *range(12))]
+    model = wscore.train(rows, "y", fields={"^x$": {"special": [-1]}}, folds=2)
+    assert model.document.features[0].low == 0
 
 
 def csv_path(frame, folder):

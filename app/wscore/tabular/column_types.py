@@ -53,13 +53,19 @@ class TypeConverter:
             else:
                 self._samples[name] = cleaned(cells, self._gaps).drop_nulls()
         self.spellings |= infer(self._samples, self._imposed, options, self._separator)
-        # Whole numbers need their text, which shows a code's leading zero.
         source.plain_numbers.update(
-            name
-            for name, text in self._samples.items()
-            if self.spellings[name] in (Numbers("."), Numbers(".", certain=True))
-            and (name in self._imposed or text.str.contains(".", literal=True).any())
+            {name: dtype for name in self._samples if (dtype := self._plain_type(name))}
         )
+
+    def _plain_type(self, name: str) -> pl.DataType | None:
+        """The type as which chunks that are read ahead may bring a column of text."""
+        spelling, is_imposed = self.spellings[name], name in self._imposed
+        if spelling == Numbers(".", certain=True):
+            # Whole numbers need their text, which shows a code's leading zero.
+            has_point = self._samples[name].str.contains(".", literal=True).any()
+            return pl.Float64() if is_imposed or has_point else None
+        # A later row may yet show that 1.234 is 1234.
+        return pl.Int64() if is_imposed and spelling == Numbers(".") else None
 
     def convert(self, chunk: pl.DataFrame) -> tuple[pl.DataFrame, Misfits]:
         """The typed columns, and the cells that do not fit them."""

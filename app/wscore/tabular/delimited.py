@@ -52,7 +52,7 @@ def open_delimited(path: Path, encoding: str, options: ReadOptions, spare: Path)
         if name.strip() or any("".join(row[position : position + 1]) for row in head[header_row:])
     ]
 
-    plain_numbers: set[str] = set()
+    plain_numbers: dict[str, pl.DataType] = {}
 
     def chunks() -> Iterator[tuple[pl.DataFrame, float]]:
         # Each column of a block has a fixed cost, so a wide file is read in larger blocks.
@@ -60,11 +60,11 @@ def open_delimited(path: Path, encoding: str, options: ReadOptions, spare: Path)
         with _opened(path) as file:
             list(islice(_split(_lines(file), separator), header_row))
             while block := _whole_lines(file, BLOCK_BYTES * (1 + len(header) // 250)):
-                numbers = [kept[int(at)] for at in plain_numbers.copy()]
+                numbers = {str(kept[int(at)]): dtype for at, dtype in plain_numbers.copy().items()}
                 frame = _read_regular(block, separator, len(header), kept, numbers)
                 if frame is None and numbers:
                     plain_numbers.clear()
-                    frame = _read_regular(block, separator, len(header), kept, [])
+                    frame = _read_regular(block, separator, len(header), kept, {})
                 if frame is None:
                     frame = _read_irregular(block.decode(), file, separator, kept, line)
                 yield frame.with_row_index(LINE, line), file.tell() / size
@@ -144,19 +144,18 @@ def _starts_with_row_names(lines: list[str], head: list[list[str]], separator: s
 
 
 def _read_regular(
-    data: bytes, separator: str, width: int, kept: list[int], numbers: list[int]
+    data: bytes, separator: str, width: int, kept: list[int], numbers: dict[str, pl.DataType]
 ) -> pl.DataFrame | None:
     """The fast way, for a block with every cell in place, and `numbers` all finite. Else None."""
     quoted = b'"' in data
     if separator == " " or data.startswith(b"\n") or (quoted and f'{separator} "'.encode() in data):
         return None
-    doubles = dict.fromkeys(map(str, numbers), pl.Float64())
-    schema = dict.fromkeys(positions(width), pl.String()) | doubles
+    schema = dict.fromkeys(positions(width), pl.String()) | numbers
     try:
         frame = pl.read_csv(data, has_header=False, separator=separator, schema=schema).rechunk()
     except (pl.exceptions.PolarsError, OSError):
         return None
-    if doubles and not all(math.isfinite(frame[name].sum()) for name in doubles):
+    if not all(math.isfinite(frame[name].sum()) for name in numbers):
         return None
     # polars fills short rows with gaps, so they show only in the count of separators.
     separators = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(separator)))

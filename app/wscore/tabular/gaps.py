@@ -29,8 +29,10 @@ def _without_codes(labels: dict[str, list[str]], chunk: pl.DataFrame) -> pl.Data
 def _blanked(cells: pl.Series, codes: list[str]) -> pl.Series:
     if not codes or cells.dtype not in (pl.Float64, pl.String):
         return cells
+    # Renamed, because polars takes a name such as ^a$ for a pattern.
+    name, cells = cells.name, cells.alias("cell")
     found: Sequence[str | float] = numbers_among(codes)
     if cells.dtype == pl.String:
         keys = set(map(match_key, codes))
         found = [cell for cell in cells.unique().drop_nulls() if match_key(cell) in keys]
-    return cells.set(cells.is_in(found).fill_null(False), None) if found else cells
+    return (cells.set(cells.is_in(found).fill_null(False), None) if found else cells).alias(name)

@@ -47,8 +47,8 @@ class Source:
     # By the column's position.
     declared: Mapping[str, Declared] = field(default_factory=dict)
     sheets: list[str] | None = None
-    # The columns found to hold plain numbers, which later chunks may bring as Float64, not as text.
-    plain_numbers: set[str] = field(default_factory=set)
+    # The columns found to hold plain numbers, which later chunks may bring as these types.
+    plain_numbers: dict[str, pl.DataType] = field(default_factory=dict)
 
     def about(self, position: str) -> Declared:
         return self.declared.get(position) or Declared()
