@@ -109,10 +109,8 @@ def _for_policy(
 
 def _with_flag(feature: Feature, data: Table) -> Feature:
     values = set(data.column(feature.name, "features").levels or [])
-    is_flag = feature.type == "number" and values - set(map(label_of, feature.special)) == {
-        "0",
-        "1",
-    }
+    amounts = values - set(map(label_of, feature.special))
+    is_flag = feature.type == "number" and amounts == {"0", "1"}
     return feature.model_copy(update={"flag": True}) if is_flag else feature
 
 

@@ -37,6 +37,7 @@ def test_an_answer_comes_back_byte_for_byte():
 
 def test_a_request_keeps_its_whole_numbers_whole():
     columns = {"age": [35, -(2**53) + 1], "rate": [0.25, 1e-9], "home": ["own", None]}
-    parsed = columns | {name: np.array(columns[name], float) for name in ("age", "rate")}
+    columns["change"] = [-0.0, 2.0]
+    parsed = columns | {name: np.array(columns[name], float) for name in ("age", "rate", "change")}
     stored = narrowed(Split.of({"columns": parsed}).binary())
     assert repr(json.loads(unpacked(stored, is_request=True))) == repr({"columns": columns})

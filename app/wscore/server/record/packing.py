@@ -12,7 +12,7 @@ import lz4.frame
 import numpy as np
 import orjson
 
-from wscore.stats.arrays import Floats
+from wscore.stats.arrays import Floats, Ints
 from wscore.tabular.short_decimals import TOO_LONG, narrow, widen
 
 _LZ4 = b"\x04\x22\x4d\x18"
@@ -78,9 +78,13 @@ def unpacked(body: bytes, *, is_request: bool = False) -> bytes:
     numbers = np.frombuffer(body, "<f8", _HEAD.unpack_from(body)[1], _HEAD.size).astype(np.float64)
     text = body[_HEAD.size + numbers.nbytes :]
     columns = np.split(numbers, holes) if (holes := text.count(_HOLE)) else []
-    if is_request:
-        columns = [c if (c % 1).any() else c.astype(np.int64) for c in columns]
-    return _filled(text, columns)
+    return _filled(text, map(_whole_if_exact, columns) if is_request else columns)
+
+
+def _whole_if_exact(column: Floats) -> Floats | Ints:
+    # Bits are compared, since -0.0 equals 0.
+    whole = column.astype(np.int64)
+    return whole if whole.astype(np.float64).tobytes() == column.tobytes() else column
 
 
 def _widened(body: bytes) -> bytes:
