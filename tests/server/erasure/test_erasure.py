@@ -46,9 +46,11 @@ def test_an_erased_decision_or_row_leaves_no_trace_in_the_sqlite_files(sqlite_se
     for way in ("rows", "arrow", "csv"):
         decide(api, credit_model(api), way, rows)
     for reference in (single, rows[1]["loan"]):
-        assert on_disk(sqlite_server, reference)
+        # A batch is compressed, so the start that references share is stored only once.
+        own_end = reference[-10:]
+        assert on_disk(sqlite_server, own_end)
         erase(api, reference=reference)
-        assert not on_disk(sqlite_server, reference)
+        assert not on_disk(sqlite_server, own_end)
 
 
 @pytest.mark.slow
