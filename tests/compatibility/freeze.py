@@ -66,11 +66,13 @@ def fill_in_use(server):
     table, arrow = pa.Table.from_pylist(APPLICANTS), pa.BufferOutputStream()
     with pa.ipc.new_stream(arrow, table.schema) as writer:
         writer.write_table(table)
+    # Long enough for its numbers to be stored in 32 bits.
+    columns = pa.Table.from_pylist(APPLICANTS * 2).to_pydict()
     with_bad_row = [*APPLICANTS, APPLICANTS[0] | {"housing": "boat"}]
     answers = [
         api.post(f"{path}/score", json={"features": APPLICANTS[0], "reference": "one"}),
         api.post(f"{path}/score/batch", json={"rows": with_bad_row, "reference": "rows"}),
-        api.post(f"{path}/score/batch", json={"columns": table.to_pydict(), "canonical": True}),
+        api.post(f"{path}/score/batch", json={"columns": columns, "canonical": True}),
         api.post(f"{path}/score/batch", content=arrow.getvalue().to_pybytes()),
         api.post(f"{path}/score/file", files=loans, data={"reference": "file"}),
     ]
