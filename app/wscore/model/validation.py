@@ -1,6 +1,5 @@
 """How well a model did on labelled rows. Counts are sums of case weights."""
 
-from statistics import fmean
 from typing import Any
 
 from pydantic import Field
@@ -25,7 +24,8 @@ class Roc(Schema):
 
 def _balanced_accuracy(fields: dict[str, Any]) -> float | None:
     rates = [rate for rate in fields.get("class_error_rates", []) if rate is not None]
-    return 1 - fmean(rates) if rates else None
+    # An imported file is not checked yet, and `fmean` would raise on an overflow.
+    return 1 - sum(rates) / len(rates) if rates else None
 
 
 class Performance(Schema):

@@ -96,6 +96,16 @@ def test_a_damaged_file_is_refused_by_field(sqlite_api, path, change, field):
     assert answer.json()["errors"][0]["field"] == (field or path)
 
 
+def test_error_rates_that_overflow_their_mean_are_refused(sqlite_api):
+    file = export(sqlite_api, trained(sqlite_api, "woe")).json()
+    part = file["analysis"]["validation"]["resubstitution"]
+    del part["balanced_accuracy"]
+    part["class_error_rates"] = [1.7e308, 1.7e308]
+    answer = sqlite_api.post("/v1/models/import", json=file)
+    assert answer.status_code == 422
+    assert answer.json()["errors"][0]["field"].endswith("class_error_rates")
+
+
 def test_approval_rates_are_worked_out_again(sqlite_api):
     file = export(sqlite_api, trained(sqlite_api, "woe")).json()
     flattering = changed(file, "analysis.credit.at_cutoffs.approval_rate", 0.99)
