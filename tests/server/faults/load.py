@@ -11,6 +11,7 @@ from sqlalchemy import select
 
 from tests.servers import ADMIN_KEY, wait_until
 from wscore.server.db.tables import decisions
+from wscore.server.record.packing import unpacked
 
 VECTOR = {"features": [0, 1, 0, 5, 4]}
 
@@ -73,7 +74,7 @@ class Load:
     def check(self):
         """Each answer is on record as it was sent, and each refusal said when to try again."""
         with self.server.database() as db:
-            stored = {row.id: row.response for row in db.all(select(decisions))}
+            stored = {row.id: unpacked(row.response) for row in db.all(select(decisions))}
         assert self.answered and self.answered.items() <= stored.items()
         for refusal in self.refusals:
             assert refusal.status_code in (429, 503), refusal.text

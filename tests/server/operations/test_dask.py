@@ -41,6 +41,8 @@ def share_database(cluster, server):
     """As for workers that were started with the service's settings."""
     shared = {name: value for name, value in server.environment.items() if "WSCORE_DATA" in name}
     cluster.run(lambda: os.environ.update(shared))
+    # For the worker that replaces a lost one.
+    cluster.run(lambda dask_worker: dask_worker.env.update(shared), nanny=True)
 
 
 def rows_file(folder, rows=600_000, width=12):

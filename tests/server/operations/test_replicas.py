@@ -1,5 +1,6 @@
 import time
 
+import psutil
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -72,7 +73,9 @@ def test_metrics_add_up_across_workers(new_process):
     server = new_process("--workers", "2").start()
     model = bank_model(server.client)
     job(server, small_clustering(server.client))
-    workers = [child for child in server.children() if "spawn_main" in " ".join(child.cmdline())]
+    # Not the workers' own children, one of which may be ending.
+    started = psutil.Process(server.process.pid).children()
+    workers = [child for child in started if "spawn_main" in " ".join(child.cmdline())]
 
     def metrics(api):
         families = text_string_to_metric_families(api.get("/metrics").text)
