@@ -74,7 +74,7 @@ def peer(step, path):
 
 
 def compare(server, step, work, path, rows):
-    rounds = 3 if rows <= 1_000_000 and step != "score to_csv" else 1
+    rounds = 5 if rows <= 1_000_000 and step != "score to_csv" else 1
     ours, theirs = alternate(
         partial(measured, server, work), partial(peer, step, path), rounds=rounds
     )
