@@ -48,10 +48,16 @@ def scored_rows(db: Database, record: Record, columns: list[str]) -> Iterator[pl
     )
 
 
-def logged_chunks(db: Database, scorer: Scorer, record: Record) -> Iterator[LoggedChunk]:
-    """The inputs and outputs, in row order. `scorer` is the model that made the decision."""
+def logged_chunks(
+    db: Database, scorer: Scorer, record: Record, *, with_answers: bool = False
+) -> Iterator[LoggedChunk]:
+    """The inputs, in row order. `scorer` is the model that made the decision.
+
+    Unless `with_answers` is set, `answers` holds only `error`.
+    """
     answer = answer_of(record)
-    for rows in scored_rows(db, record, [*answer.inputs.values(), *answer.added_columns]):
+    added = answer.added_columns if with_answers else ["error"]
+    for rows in scored_rows(db, record, [*answer.inputs.values(), *added]):
         failed = rows["error"].is_not_null().arg_true()
         errors = dict(zip(failed + 1, rows["error"].gather(failed), strict=True))
         raw, found = read_inputs(scorer, answer.inputs, Chunk(rows, []))
@@ -61,13 +67,13 @@ def logged_chunks(db: Database, scorer: Scorer, record: Record) -> Iterator[Logg
         explained = {fault.row for fault in causes}
         causes += [fault for fault in faults if fault.row not in explained]
         faults += [fault for fault in found if fault.row not in errors]
-        yield LoggedChunk(raw, faults, rows[answer.added_columns], causes)
+        yield LoggedChunk(raw, faults, rows[added], causes)
 
 
 def replays_exactly(db: Database, scorer: Scorer, record: Record) -> bool:
     return all(
         as_text(answer_frame(scorer, scorer.score(raw, faults))).equals(answers)
-        for raw, faults, answers, _ in logged_chunks(db, scorer, record)
+        for raw, faults, answers, _ in logged_chunks(db, scorer, record, with_answers=True)
     )
 
 
