@@ -189,7 +189,7 @@ def _cells(column: pa.ChunkedArray) -> list[Any]:
 
 
 def _distinct(array: pa.DictionaryArray) -> tuple[list[Any], Ints]:
-    """The entries in use, since a dictionary may hold millions more, and each row's among them."""
+    """The entries, and each row's among them. Of a long dictionary, only those in use."""
     entries, codes = array.dictionary, array.indices.to_numpy(zero_copy_only=False)
     if len(entries) <= min(len(array), _FEW_ENTRIES) and not array.indices.null_count:
         return _plain(entries, entries.type), codes

@@ -33,7 +33,7 @@ class Pace:
         """`patient` work leaves SQLite's lock free half the time, so that even a lone decision,
         which only polls for it, soon gets it."""
         self._db, self._always_rests = db, patient and db.is_sqlite
-        self._live, self._next_look = False, 0.0
+        self._live_until = 0.0
 
     @property
     def step_bytes(self) -> int:
@@ -69,10 +69,11 @@ class Pace:
             os.close(file)
 
     def _scoring_is_live(self) -> bool:
-        if not self._live or time.monotonic() > self._next_look:
-            recent = decisions.c.id >= first_id_at(datetime.now(UTC) - timedelta(seconds=1))
-            singles = select(decisions.c.id).where(recent).filter_by(kind="single")
-            found = self._db.all(singles.limit(_LIVE_DECISIONS))
-            self._live = len(found) == _LIVE_DECISIONS
-            self._next_look = time.monotonic() + _LIVE_FOR_SECONDS
-        return self._live
+        if time.monotonic() <= self._live_until:
+            return True
+        recent = decisions.c.id >= first_id_at(datetime.now(UTC) - timedelta(seconds=1))
+        singles = select(decisions.c.id).where(recent).filter_by(kind="single")
+        is_live = len(self._db.all(singles.limit(_LIVE_DECISIONS))) == _LIVE_DECISIONS
+        if is_live:
+            self._live_until = time.monotonic() + _LIVE_FOR_SECONDS
+        return is_live
